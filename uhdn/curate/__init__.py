@@ -1,0 +1,1 @@
+"""Tables to tables: every keep-or-drop decision. Nothing here reads a pixel or a file."""

@@ -1,0 +1,1 @@
+"""A small rendered shoot that shows every stage at work."""

@@ -1,0 +1,1 @@
+"""Put a trained network to work: evaluation and interpolation."""

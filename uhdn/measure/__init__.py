@@ -1,0 +1,1 @@
+"""Pixels to numbers. Nothing here decides anything, or touches a file other than its weights."""

@@ -1,0 +1,1 @@
+"""The five passes of a build, and the executors that run their tasks."""

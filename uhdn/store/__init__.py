@@ -1,0 +1,1 @@
+"""A dataset on disk: its schemas, its cache and its commits."""
