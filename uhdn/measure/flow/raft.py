@@ -1,0 +1,80 @@
+"""RAFT-large, for inference: torchvision's answer from torchvision's weights, with less work."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from uhdn.measure.flow.correlation import Pyramid
+from uhdn.measure.flow.layers import HIDDEN, Gru, MotionEncoder, State, chain, encoder
+from uhdn.measure.flow.weights import not_raft
+
+ITERATIONS = 12
+CELL = 8
+LEAST_SIDE = 128
+
+
+class Raft(nn.Module):
+    """Maps two batches of N×3×H×W frames in 0–1, of any size, to N×2×H×W flow in pixels.
+
+    It computes in the dtype that it was moved to. Positions and flow stay in float32.
+    """
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        update = "update_block"
+        self.features = encoder(state, "feature_encoder")
+        self.context = encoder(state, "context_encoder")
+        self.motion = MotionEncoder(state, f"{update}.motion_encoder")
+        self.across = Gru(state, f"{update}.recurrent_block.convgru1")
+        self.down = Gru(state, f"{update}.recurrent_block.convgru2")
+        self.step = chain(state, f"{update}.flow_head.conv1", f"{update}.flow_head.conv2")
+        self.blend = chain(state, "mask_predictor.convrelu.0", "mask_predictor.conv")
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            return cls(torch.load(path, map_location="cpu", weights_only=True))
+        except Exception as error:  # A damaged archive can raise nearly anything.
+            raise not_raft(path) from error
+
+    @torch.no_grad()
+    def forward(self, first: Tensor, second: Tensor, *, iterations: int = ITERATIONS) -> Tensor:
+        height, width = first.shape[-2:]
+        with torch.autocast(first.device.type, enabled=False):
+            estimates = self.refine(self._prepared(first), self._prepared(second))
+            for _ in range(iterations):
+                flow, hidden = next(estimates)
+            return self._enlarge(flow, hidden)[..., :height, :width]
+
+    def refine(self, first: Tensor, second: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        """Ever better flow, in cells at 1/8 size, each time with the hidden state."""
+        hidden, context = self.context(first).split(HIDDEN, dim=1)
+        hidden, context = hidden.tanh(), context.relu()
+        pyramid = Pyramid(self.features(first), self.features(second), dense=first.is_cuda)
+        across, down = self.across.prepare(context), self.down.prepare(context)
+        rows, columns = (torch.arange(side, device=first.device) for side in hidden.shape[-2:])
+        cells = torch.stack(torch.meshgrid(columns, rows, indexing="xy"))
+        flow = torch.zeros_like(hidden[:, :2], dtype=torch.float32)
+        while True:
+            motion = self.motion(pyramid.around(cells + flow), flow.to(hidden.dtype))
+            hidden = self.down(self.across(hidden, motion, across), motion, down)
+            flow = flow + self.step(hidden)
+            yield flow, hidden
+
+    def _prepared(self, frames: Tensor) -> Tensor:
+        """In −1 to 1, and padded right and below to a size that the pyramid can halve."""
+        below, right = (max(-side % CELL, LEAST_SIDE - side) for side in frames.shape[-2:])
+        frames = F.pad(frames.float() * 2 - 1, (0, right, 0, below), mode="replicate")
+        return frames.to(next(self.buffers()).dtype, memory_format=torch.channels_last)
+
+    def _enlarge(self, flow: Tensor, hidden: Tensor) -> Tensor:
+        """Each pixel's flow is a learned blend of the 3×3 cells around it."""
+        count, _, height, width = flow.shape
+        logits = self.blend(hidden).permute(0, 2, 3, 1).reshape(count, -1, 9, CELL**2)
+        neighbours = F.unfold(flow * CELL, 3, padding=1).mT.unflatten(-1, (2, 9))
+        blended = neighbours @ (logits.float() / 4).softmax(dim=2)
+        return F.pixel_shuffle(blended.view(count, height, width, -1).permute(0, 3, 1, 2), CELL)
