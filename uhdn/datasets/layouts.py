@@ -47,7 +47,7 @@ def _ucf101(root: Path, split: str | None) -> Iterator[FrameSet]:
 
 
 def _middlebury(root: Path, split: str | None) -> Iterator[FrameSet]:
-    for truth in contents(root / "other-gt-interp")[0]:
+    for truth in sorted(root.glob("other-gt-interp/[!.]*/")):
         inputs = root / "other-data" / truth.name
         frames = inputs / "frame10.png", truth / "frame10i11.png", inputs / "frame11.png"
         yield _whole(truth.name, "test", frames)
@@ -98,7 +98,7 @@ def _is_xiph(root: Path) -> bool:
 
 
 def _xiph(root: Path, split: str | None) -> Iterator[FrameSet]:
-    for match in filter(None, map(XIPH_FRAME.fullmatch, contents(root)[1])):
+    for match in filter(None, map(XIPH_FRAME.fullmatch, sorted(contents(root)[1]))):
         clip, number = match["clip"], int(match["number"])
         if number in range(2, XIPH_LAST_TARGET + 1, 2):
             frames = (root / f"{clip}-{number + step:03}.png" for step in (-1, 0, 1))
