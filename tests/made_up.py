@@ -104,7 +104,7 @@ def _tables(recipe, rng, clip_count, group_count, sample_count):
     groups = groups.assign(x=0, y=0, width=3840, height=2160, span_ms=recipe.groups.span / 0.12)
     others = ["blurry", "low_motion", "repeated_frames", "irregular_timing", "not_sampled"]
     reasons = rng.choice(others, group_count, p=[0.1, 0.1, 0.05, 0.05, 0.7]).astype(object)
-    reasons[(turn == 0) & (place < sample_count)] = None
+    reasons[(turn == 0) & (place < sample_count + 30)] = None
     in_test = groups["clip_id"].isin(good["clip_id"][: min(15, max(1, clip_count // 5))])
     reasons[in_test & groups["clip_id"].duplicated() & pd.isna(reasons)] = "test_clip"
     groups = _verdict(groups, reasons)

@@ -65,6 +65,10 @@ def printable(text: str) -> str:
     return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in text)
 
 
+def markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", printable(text))
+
+
 def _count(row: Row) -> str:
     if row.origin == "published":
         return "published"
@@ -115,7 +119,7 @@ def _markdown(rows: Sequence[Row]) -> str:
     cells, methods = tabulate(rows)
     head = ["Dataset", "Split", "Samples"]
     head += [f"{of} {name}" for of in ("Flow (px)", "HF ratio") for name in QUARTILES]
-    body = [[re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", cell) for cell in line] for line in cells]
+    body = [[markdown_text(cell) for cell in line] for line in cells]
     lines = [[*head, "Method"], ["---"] * 2 + ["---:"] * 8, *body]
     return "\n\n".join(["\n".join(f"| {' | '.join(line)} |" for line in lines), *methods])
 

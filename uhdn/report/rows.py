@@ -8,6 +8,11 @@ from numpy.typing import ArrayLike
 
 from uhdn.recipe import Flow
 
+PAPER = (
+    "Video Frame Interpolation for Extreme Motion Scenes Based on Dual Alignment and "
+    "Region-Adaptive Interaction"
+)
+
 
 @dataclass(frozen=True)
 class Spread:
