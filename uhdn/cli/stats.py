@@ -1,6 +1,7 @@
 """`uhdn stats`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -18,10 +19,36 @@ import click
     default=None,
     help="Add the paper's rows, labelled as published.  [default: except in json and csv]",
 )
-def stats(datasets: tuple[Path, ...], format: str, published: bool | None) -> None:
-    """Print Table 1: quartiles of flow and high-frequency ratio."""
+@click.option("--sample", metavar="N", type=int, help="Estimate from N samples of each split.")
+@click.option("--layout", metavar="NAME", help="The folders' layout.  [default: detected]")
+@click.option("--gap", metavar="N", type=int, help="Frames that flow spans.  [default: a sample's]")
+@click.option("--recipe", metavar="NAME|FILE", help="For its flow settings.  [default: paper]")
+@click.option(
+    "--set", "settings", metavar="KEY=VALUE", multiple=True, help="Such as flow.height=540."
+)
+@click.option("--flow-weights", metavar="FILE", type=Path, help="RAFT-large's weights.")
+@click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto")
+@click.option("--workers", metavar="N", type=int, help="Processes.  [default: one for each core]")
+def stats(
+    datasets: tuple[Path, ...],
+    format: str,
+    published: bool | None,
+    settings: tuple[str, ...],
+    **options: Any,
+) -> None:
+    """Print Table 1: quartiles of flow and high-frequency ratio.
+
+    A dataset built by uhdn answers at once, from its manifests. Vimeo-90K, SNU-FILM, X-Test,
+    X-Train and bare folders of frames are measured, which is what --sample and the options after it
+    are for. Measurements are cached, so a stopped run resumes.
+    """
+    from uhdn.recipe import parse_setting
     from uhdn.report import table1
 
-    if published is None:
-        published = format not in ("json", "csv")
-    click.echo(table1.format_stats(table1.stats(*datasets, published=published), format))
+    rows = table1.stats(
+        *datasets,
+        published=format not in ("json", "csv") if published is None else published,
+        settings=dict(map(parse_setting, settings)),
+        **options,
+    )
+    click.echo(table1.format_stats(rows, format))

@@ -51,9 +51,10 @@ class Row:
     total: int | None = None
 
 
-def describe_method(flow: Flow, gap: int | str) -> str:
+def describe_method(flow: Flow, gap: int | str, weights_sha256: str | None) -> str:
     """All that a `flow_px` depends on. `gap` counts frames from the first to the last."""
-    return f"{flow.estimator}, flow height {flow.height}, frame gap {gap}"
+    weights = f" (weights {weights_sha256[:8]})" if weights_sha256 else ""
+    return f"{flow.estimator}{weights}, flow height {flow.height}, frame gap {gap}"
 
 
 def _published(dataset: str, split: str, flow_px: Spread, hf_ratio: Spread | None = None) -> Row:
