@@ -1,0 +1,148 @@
+"""Packets to frames, with the damaged ones known.
+
+A decoder conceals an error and goes on, and later frames inherit the patch without a word. So a
+fault marks every packet from there to the next keyframe, in decoding order. B-frames come out
+before the frame that they lean on, and are held back until its state is known.
+
+With several threads, errors arrive late and concealment varies from run to run. One thread is
+therefore the reference, and a threaded decoder gives up with `Trouble` at the first fault.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import av
+
+from uhdn.errors import FootageError, Reason
+from uhdn.footage.container import DECODER_LIMITS, Packet
+from uhdn.footage.watchdog import watched
+
+MAX_REORDER = 16
+"""No codec shows a frame further than this from its place in decoding order."""
+
+
+class Trouble(Exception):
+    """A quick way of decoding may not give the reference's frames: use a slower one."""
+
+
+class Decoded(NamedTuple):
+    frame: av.VideoFrame
+    shown_at: int | None
+    """In the stream's time base."""
+    damaged: bool
+    key_position: int
+    """Where in the file the last keyframe that precedes it in decoding order starts."""
+
+
+@dataclass
+class _Gop:
+    """A keyframe and the packets that lean on it."""
+
+    position: int
+    pts: int | None
+    first: int
+    broken_from: float = math.inf
+
+
+class _Ticket(NamedTuple):
+    """Follows a packet through the decoder."""
+
+    order: int
+    pts: int | None
+    gop: _Gop
+    """The GOP that it is shown in: for the leading frames of an open GOP, the one before."""
+    latest: _Gop
+
+    def spoil(self) -> None:
+        self.gop.broken_from = min(self.gop.broken_from, self.order)
+
+    @property
+    def damaged(self) -> bool:
+        return self.order >= self.gop.broken_from or self.latest.broken_from <= self.latest.first
+
+
+def no_frames() -> FootageError:
+    return FootageError(Reason.UNREADABLE, "it decodes no frames; was the copy cut short?")
+
+
+def configure(stream: av.VideoStream, *, threads: int, **options: str) -> av.VideoCodecContext:
+    decoder = stream.codec_context
+    decoder.thread_count, decoder.thread_type = threads, "FRAME" if threads > 1 else "NONE"
+    decoder.options = DECODER_LIMITS | options
+    return decoder
+
+
+def decode_packet(
+    decoder: av.VideoCodecContext, packet: Packet | None
+) -> list[av.VideoFrame] | None:
+    """The frames that come out for a packet, or for None at the end; None if it is refused."""
+    try:
+        with watched():
+            return decoder.decode(packet)
+    except av.FFmpegError as error:
+        if isinstance(error, MemoryError):
+            raise MemoryError from error
+        return None
+
+
+def decode(stream: av.VideoStream, packets: Iterable[Packet], *, threads: int) -> Iterator[Decoded]:
+    """Every frame, in the order shown. With more than one thread this may raise `Trouble`."""
+    # The HEVC decoder flags nothing: unless told to fail, it passes over errors in silence.
+    strict = threads > 1 or stream.codec_context.name == "hevc"
+    decoder = configure(stream, threads=threads, err_detect="explode" if strict else "0")
+    awaited: dict[int, _Ticket] = {}
+    held: list[tuple[av.VideoFrame, _Ticket]] = []
+    last = _Ticket(-1, None, *[_Gop(-1, None, 0)] * 2)
+
+    def fault(ticket: _Ticket) -> None:
+        if threads > 1:
+            raise Trouble
+        ticket.spoil()
+
+    def receive(frames: list[av.VideoFrame]) -> Iterator[Decoded]:
+        for frame in frames:
+            ticket = awaited.pop(-1 if frame.pts is None else frame.pts, last)
+            if frame.is_corrupt:
+                fault(ticket)
+            held.append((frame, ticket))
+            newest = max(ticket.order for _, ticket in held)
+            overdue = [order for order in awaited if order < newest]
+            if not overdue or len(held) > MAX_REORDER:
+                for order in overdue:
+                    del awaited[order]
+                yield from _release(held)
+
+    for packet, last in _ticketed(packets):
+        # The timestamp is the one thing that a decoder passes on, so the ticket rides in its place.
+        packet.pts = last.order
+        if not packet.is_discard:
+            awaited[last.order] = last
+        frames = None if packet.is_corrupt else decode_packet(decoder, packet)
+        if frames is None:
+            fault(last)
+        yield from receive(frames or [])
+    yield from receive(decode_packet(decoder, None) or [])
+    if threads > 1 and any(order > last.order - threads for order in awaited):
+        raise Trouble  # PyAV swallows an error in the last packets, and the frames after it.
+    yield from _release(held)
+
+
+def _ticketed(packets: Iterable[Packet]) -> Iterator[tuple[Packet, _Ticket]]:
+    previous = gop = _Gop(-1, None, 0)
+    for order, packet in enumerate(packets):
+        if packet.is_keyframe:
+            position = gop.position if packet.pos is None else packet.pos
+            previous, gop = gop, _Gop(position, packet.pts, order)
+        leads = packet.pts is not None and gop.pts is not None and packet.pts < gop.pts
+        yield packet, _Ticket(order, packet.pts, previous if leads else gop, gop)
+
+
+def _release(held: list[tuple[av.VideoFrame, _Ticket]]) -> Iterator[Decoded]:
+    # Some muxers stamp frames in decoding order. Sorting gives each the time that it is shown at.
+    times = sorted((ticket.pts for _, ticket in held), key=lambda pts: pts or 0)
+    for time in times:
+        frame, ticket = held.pop(0)
+        frame.pts = ticket.pts
+        yield Decoded(frame, time, ticket.damaged, ticket.latest.position)

@@ -1,0 +1,137 @@
+"""Read a clip's header. FFmpeg reports some of it only on a frame, so the first one is decoded."""
+
+import math
+import struct
+from itertools import islice
+from pathlib import Path
+
+import av
+import numpy as np
+
+from uhdn.errors import FootageError, Reason
+from uhdn.footage.boxes import find_box
+from uhdn.footage.container import container_of, open_video, packets
+from uhdn.footage.decoder import configure, decode_packet, no_frames
+from uhdn.footage.header import RGB_MATRIX, Header, Tags, check_size
+from uhdn.footage.orientation import Orientation
+from uhdn.footage.picture import bit_depth_of, is_planar_yuv, is_rgb, plane_array
+from uhdn.footage.sequence import probe_sequence
+from uhdn.footage.sony import read_sidecar
+from uhdn.footage.source import Source
+
+_FULL_RANGE = 2
+_PROGRESSIVE = 1
+_LEFT, _CENTRE = (0.0, 0.5), (0.5, 0.5)
+
+
+def probe(source: Source) -> Header:
+    """What a clip is, or a `FootageError` that says why it cannot be used."""
+    if source.is_sequence:
+        return probe_sequence(source)
+    sidecar = read_sidecar(source.path)
+    with open_video(source.path) as stream:
+        if stream.codec_context is None:
+            codec = _sample_entry(source.path)
+            raise FootageError(Reason.UNREADABLE, f"there is no decoder for its codec{codec}")
+        check_size(stream.codec_context.width, stream.codec_context.height)
+        frame = _first_frame(stream)
+        check_size(frame.width, frame.height)
+        _check_pixels(stream, frame)
+        matrix = frame.side_data.get("DISPLAYMATRIX")
+        orientation = Orientation()
+        if matrix is not None:
+            orientation = Orientation.from_matrix(struct.unpack("9i", bytes(matrix)))
+        width, height = orientation.size(frame.width, frame.height)
+        fps, codec = _playback_fps(stream), stream.codec_context.codec.canonical_name
+        return Header(
+            width=width,
+            height=height,
+            codec=codec,
+            bit_depth=bit_depth_of(frame),
+            frame_estimate=stream.frames or round(_duration_s(stream) * (fps or 0)),
+            playback_fps=fps,
+            capture_fps=sidecar.capture_fps or _tagged_capture_fps(stream) or fps,
+            orientation=orientation,
+            tags=Tags(
+                transfer=frame.color_trc,
+                primaries=frame.color_primaries,
+                matrix=RGB_MATRIX if is_rgb(frame) else frame.colorspace,
+                full_range=frame.color_range == _FULL_RANGE or is_rgb(frame),
+                dolby_vision="DOVI_RPU_BUFFER" in frame.side_data,
+            ),
+            chroma_siting=_chroma_siting(frame, codec),
+            sidecar=sidecar,
+        )
+
+
+def _first_frame(stream: av.VideoStream) -> av.VideoFrame:
+    decoder = configure(stream, threads=1, skip_loop_filter="all", skip_idct="all")
+    for packet in islice(packets(stream), 2000):
+        frames = decode_packet(decoder, packet)
+        if frames == [] and packet.is_keyframe and not packet.is_discard:
+            # Ask for it now, or the decoder would first want the frames that it may reorder.
+            frames = decode_packet(decoder, None)
+            decoder.flush_buffers()
+        if frames:
+            return frames[0]
+    for frame in decode_packet(decoder, None) or []:
+        return frame
+    raise no_frames()
+
+
+def _check_pixels(stream: av.VideoStream, frame: av.VideoFrame) -> None:
+    if frame.interlaced_frame or stream.codec_context.field_order > _PROGRESSIVE:
+        raise FootageError(Reason.UNSUPPORTED, "it is interlaced; deinterlace it first")
+    aspect = stream.sample_aspect_ratio
+    if aspect and abs(aspect - 1) > 0.01:
+        shape = f"{aspect.numerator}:{aspect.denominator}"
+        detail = f"it is anamorphic ({shape} pixels); scale it to square pixels first"
+        raise FootageError(Reason.UNSUPPORTED, detail)
+
+
+def _chroma_siting(frame: av.VideoFrame, codec: str) -> tuple[float, float]:
+    """Find the tag, which PyAV hides but its scaler obeys, from where that puts a ramp."""
+    if codec in ("mjpeg", "mpeg1video"):
+        return _CENTRE
+    if not frame.format.name.startswith(("yuv420p", "yuvj420p")) or not is_planar_yuv(frame):
+        return _LEFT
+    if min(frame.width, frame.height) < 16:
+        return _LEFT
+    frame.make_writable()
+    depth = bit_depth_of(frame)
+    ramp = np.arange(8) * 16 << (depth - 8)
+    plane_array(frame, 1)[:8, :8] = ramp[None, :]
+    plane_array(frame, 2)[:8, :8] = ramp[:, None]
+    full = frame.reformat(format="yuv444p16le", interpolation="BILINEAR")
+    # Luma sample 8 lies at chroma sample 4 - siting / 2.
+    across, down = (8 - int(plane_array(full, plane)[8, 8]) / 2048 for plane in (1, 2))
+    siting = round(across * 2) / 2, round(down * 2) / 2
+    # The scaler also takes no tag to mean the centre. These two decoders always give one.
+    return _LEFT if siting == _CENTRE and codec not in ("h264", "hevc") else siting
+
+
+def _playback_fps(stream: av.VideoStream) -> float | None:
+    rates = (stream.guessed_rate, stream.average_rate)
+    return next((float(rate) for rate in rates if rate and rate <= 2000), None)
+
+
+def _tagged_capture_fps(stream: av.VideoStream) -> float | None:
+    try:
+        fps = float(stream.container.metadata.get("com.android.capture.fps", ""))
+    except ValueError:
+        return None
+    return fps if 0 < fps < math.inf else None
+
+
+def _duration_s(stream: av.VideoStream) -> float:
+    return max(container_of(stream).duration or 0, 0) / av.time_base
+
+
+def _sample_entry(path: Path) -> str:
+    """An MP4's four letters for its codec, which PyAV gives only where it has a decoder."""
+    with path.open("rb") as file:
+        entries = find_box(file, b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd")
+        if entries is None:
+            return ""
+        file.seek(entries.start + 4)
+        return f", {file.read(4).decode('latin-1')!r}"
