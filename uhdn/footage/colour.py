@@ -22,6 +22,7 @@ from uhdn.footage.transfers import TRANSFERS, Matrix
 MAPPING_VERSION = 1
 """Raise this with any change to the pixels that a `Colour` gives."""
 
+_Rule = recipe.Colour | recipe.ColourOverride
 _SILENT = (0, UNTAGGED, 3)  # Some muxers write the reserved codes for "unspecified".
 
 
@@ -69,7 +70,8 @@ class Colour:
 
 def check_colour_settings(settings: recipe.Colour, names: Sequence[str]) -> None:
     """Refuse an unknown transfer, a bad LUT, or an override that matches none of `names`."""
-    for rule in (settings, *settings.overrides):
+    rules: list[_Rule] = [settings, *settings.overrides]
+    for rule in rules:
         _declared(rule.transfer)
         if rule.lut:
             open_lut(rule.lut)
@@ -85,10 +87,10 @@ def check_colour_settings(settings: recipe.Colour, names: Sequence[str]) -> None
 def resolve_colour(source: Source, header: Header, settings: recipe.Colour) -> Colour:
     """How to read a clip, or a `FootageError` if that cannot be known."""
     if header.development:
-        why = "developed as its first frame asks"
+        why = f"white balance {header.development.origin}"
         return Colour("raw", known.REC709, known.BT709, full_range=True, authority=why)
-    rules = [settings, *(rule for rule in settings.overrides if _matches(rule.match, source.name))]
-    rule = rules[-1]
+    matching = [rule for rule in settings.overrides if _matches(rule.match, source.name)]
+    rule: _Rule = matching[-1] if matching else settings
     declared, lut = _declared(rule.transfer), open_lut(rule.lut) if rule.lut else None
     if declared or lut:
         encoding = declared or _sidecar_encoding(header) or _tagged_encoding(header) or "sdr"

@@ -65,7 +65,7 @@ def _walk(root: Path, skip: Path | None) -> Iterator[tuple[Path, list[str]]]:
                 continue
             paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
         except PermissionError:
-            log(f"Passing over {_name(folder, root)}: no permission to read it.")
+            log.warning("Passing over %s: no permission to read it.", _name(folder, root))
             continue
         # Unlike Path's, these two tests take a link that cannot be followed for neither kind.
         yield folder, [path.name for path in paths if os.path.isfile(path)]  # noqa: PTH113

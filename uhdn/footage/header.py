@@ -38,7 +38,9 @@ class Sidecar(Record):
 class Development(Record):
     """How every frame of a RAW sequence is developed: as its first frame asks."""
 
-    white_balance: tuple[float, float, float, float]
+    white_balance: tuple[float, float, float]
+    origin: str
+    """Of the white balance, in words."""
     white_level: int
     flip: int
 

@@ -44,8 +44,8 @@ class YuvPicture:
         """Y, Cb, Cr and a spare channel as floats, with chroma interpolated from where it lies."""
         luma = self.luma[box.slices].astype(np.float32)
         if self._subsampling == (1, 1):
-            cb, cr = (plane[box.slices].astype(np.float32) for plane in (self.cb, self.cr))
-            return cv2.merge([luma, cb, cr, luma])
+            chroma = (plane[box.slices].astype(np.float32) for plane in (self.cb, self.cr))
+            return cv2.merge([luma, *chroma, luma])
         across, down = self._subsampling
         columns, x = _chroma_window(box.x, box.width, across, self.siting[0])
         rows, y = _chroma_window(box.y, box.height, down, self.siting[1])
@@ -117,7 +117,8 @@ def is_planar_yuv(frame: av.VideoFrame) -> bool:
 def plane_array(frame: av.VideoFrame, index: int) -> Plane:
     """A view of one plane, without the padding of its rows."""
     plane = frame.planes[index]
-    samples = np.frombuffer(plane, np.uint8 if bit_depth_of(frame) <= 8 else np.uint16)
+    dtype = np.uint8 if bit_depth_of(frame) <= 8 else np.uint16
+    samples: Plane = np.frombuffer(plane, dtype)  # type: ignore[call-overload]
     return samples.reshape(plane.height, -1)[:, : plane.width]
 
 

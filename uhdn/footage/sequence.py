@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 
 from uhdn.errors import FootageError, Reason
-from uhdn.footage import stills
+from uhdn.footage import raw, stills
 from uhdn.footage.colour import Colour
 from uhdn.footage.frame import Frame, Key, Mark, Span
 from uhdn.footage.header import RGB_MATRIX, Development, Header, Tags
@@ -36,9 +36,9 @@ def probe_sequence(source: Source) -> Header:
 
 def _header(path: Path, count: int) -> Header:
     data, suffix = stills.load(path), path.suffix.lower()
-    development = stills.development_of(data) if suffix in RAW_SUFFIXES else None
+    development = raw.development_of(data) if suffix in RAW_SUFFIXES else None
     picture = _picture(data, development)
-    fps = stills.frame_rate(path)
+    fps = stills.frame_rate(data)
     return Header(
         width=picture.size[0],
         height=picture.size[1],
@@ -56,7 +56,8 @@ def _header(path: Path, count: int) -> Header:
 def _refuse_photographs(paths: list[Path]) -> None:
     """A camera numbers separate photographs as it does a burst. Only its clock tells them apart."""
     pairs = list(pairwise(paths))
-    times = [tuple(map(stills.taken_at, pair)) for pair in pairs[:: len(pairs) // 9 + 1]]
+    sampled = pairs[:: len(pairs) // 9 + 1]
+    times = [[stills.taken_at(stills.read_head(path)) for path in pair] for pair in sampled]
     gaps = [abs(after - before).total_seconds() for before, after in times if before and after]
     if gaps and median(gaps) > MAX_INTERVAL_S:
         detail = f"these are separate photographs, taken about {median(gaps):.0f} s apart"
@@ -64,9 +65,7 @@ def _refuse_photographs(paths: list[Path]) -> None:
 
 
 def _picture(data: bytes, development: Development | None) -> RgbPicture:
-    return RgbPicture(
-        stills.develop(data, development) if development else stills.decode_image(data)
-    )
+    return RgbPicture(raw.develop(data, development) if development else stills.decode_image(data))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Decode one still: PNG, TIFF or JPEG with OpenCV, RAW with LibRaw."""
+"""One still: its tags by Pillow, and a PNG's, TIFF's or JPEG's pixels by OpenCV."""
 
 import io
 import struct
@@ -11,7 +11,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-import rawpy
 from numpy.typing import NDArray
 from PIL import (
     ExifTags,
@@ -24,7 +23,7 @@ from PIL import (
 )
 
 from uhdn.errors import FootageError, Reason
-from uhdn.footage.header import MAX_SIDE, RGB_MATRIX, UNTAGGED, Development, Tags, check_size
+from uhdn.footage.header import MAX_SIDE, RGB_MATRIX, UNTAGGED, Tags, check_size
 from uhdn.footage.transfers import SRGB_TAG
 from uhdn.footage.watchdog import watched
 
@@ -47,11 +46,13 @@ def load(path: Path) -> bytes:
 
 
 @contextmanager
-def _decoding() -> Iterator[None]:
+def decoding(*errors: type[Exception]) -> Iterator[None]:
+    """Surround work on a still's bytes, and report its failure as the clip's."""
+    errors += (cv2.error, OSError, SyntaxError, ValueError, TypeError, LookupError, struct.error)
     try:
         with watched(), warnings.catch_warnings(action="ignore"):
             yield
-    except (rawpy.LibRawError, cv2.error, OSError, SyntaxError, ValueError, KeyError, struct.error):
+    except errors:
         raise FootageError(Reason.UNREADABLE, "its frames cannot be decoded") from None
 
 
@@ -63,7 +64,7 @@ def _open_image(data: bytes) -> ImageFile.ImageFile:
 
 def decode_image(data: bytes) -> NDArray[Any]:
     """Upright RGB of 8 or 16 bits."""
-    with _decoding():
+    with decoding():
         _open_image(data)
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
         if pixels is None or pixels.dtype not in (np.uint8, np.uint16):
@@ -74,7 +75,7 @@ def decode_image(data: bytes) -> NDArray[Any]:
 def image_tags(data: bytes) -> Tags:
     """From a PNG's cICP chunk, else from the name of the ICC profile."""
     transfer, primaries, name = UNTAGGED, UNTAGGED, ""
-    with _decoding():
+    with decoding():
         icc = _open_image(data).info.get("icc_profile")
         _, found, chunk = data.partition(b"IDAT")[0].partition(b"\0\0\0\4cICP")
         if found and data.startswith(b"\x89PNG"):
@@ -92,65 +93,39 @@ def image_tags(data: bytes) -> Tags:
     )
 
 
-@contextmanager
-def _open_raw(data: bytes) -> Iterator[Any]:
-    with _decoding(), rawpy.RawPy() as raw:
-        raw.open_buffer(io.BytesIO(data))
-        check_size(raw.sizes.raw_width, raw.sizes.raw_height)
-        raw.unpack()
-        yield raw
-
-
-def development_of(data: bytes) -> Development:
-    """The white balance as shot, else daylight's."""
-    with _open_raw(data) as raw:
-        balances = (raw.camera_whitebalance, raw.daylight_whitebalance, [1.0] * 4)
-        red, green, blue, green2 = next(gains for gains in balances if min(gains[:3]) > 0)
-        return Development(
-            white_balance=(red, green, blue, green2 or green),
-            white_level=raw.white_level,
-            flip=raw.sizes.flip,
-        )
-
-
-def develop(data: bytes, development: Development) -> NDArray[Any]:
-    """Upright 16-bit RGB with BT.709's primaries and curve, and the sensor's clip at white."""
-    with _open_raw(data) as raw:
-        pixels: NDArray[Any] = raw.postprocess(
-            demosaic_algorithm=rawpy.DemosaicAlgorithm.PPG,
-            user_wb=list(development.white_balance),
-            user_sat=development.white_level,
-            user_flip=development.flip,
-            # Either of these would follow the brightest pixels, and so flicker.
-            no_auto_bright=True,
-            adjust_maximum_thr=0.0,
-            gamma=(1 / 0.45, 4.5),
-            output_bps=16,
-        )
-        return pixels
-
-
-def _exif(path: Path) -> dict[int, Any]:
-    """The main and Exif tags of a JPEG, or of a TIFF, which most RAW formats are."""
+def read_head(path: Path) -> bytes:
+    """Enough of a still for its tags."""
     with path.open("rb") as file:
-        head = file.read(1 << 18)
-    with suppress(FootageError), _decoding():
+        return file.read(1 << 18)
+
+
+def _exif(data: bytes) -> dict[int, Any]:
+    """The main and Exif tags of a JPEG, or of a TIFF, which most RAW formats are."""
+    with suppress(FootageError), decoding():
         exif = Image.Exif()
-        exif.load(_open_image(head).info["exif"] if head.startswith(b"\xff\xd8") else head)
+        exif.load(_open_image(data).info["exif"] if data.startswith(b"\xff\xd8") else data)
         return {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
     return {}
 
 
-def frame_rate(path: Path) -> float | None:
+def frame_rate(data: bytes) -> float | None:
     """CinemaDNG's."""
     with suppress(TypeError, ValueError):
-        fps = float(_exif(path).get(_FRAME_RATE_TAG, 0))
+        fps = float(_exif(data).get(_FRAME_RATE_TAG, 0))
         return fps if 0 < fps < 100_000 else None
     return None
 
 
-def taken_at(path: Path) -> datetime | None:
+def taken_at(data: bytes) -> datetime | None:
     with suppress(TypeError, ValueError):
-        text = _exif(path).get(ExifTags.Base.DateTimeOriginal, "")
+        text = _exif(data).get(ExifTags.Base.DateTimeOriginal, "")
         return datetime.strptime(text, "%Y:%m:%d %H:%M:%S")
     return None
+
+
+def has_blank_settings(data: bytes) -> bool:
+    """Whether the exposure time and the ISO speed are both stated, as zero."""
+    exif = _exif(data)
+    return bool(
+        exif.get(ExifTags.Base.ExposureTime) == exif.get(ExifTags.Base.ISOSpeedRatings) == 0
+    )
