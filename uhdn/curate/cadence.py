@@ -1,10 +1,19 @@
-"""Find the groups whose middle frame is not halfway between their ends."""
+"""Find the groups whose middle frame is not halfway between their ends.
+
+A step is the way from one frame to the next. Each rule below flags steps, under the number of the
+frame that they lead to.
+"""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from uhdn.errors import Reason
+
+Flags = NDArray[np.bool_]
+
+_CHANGES = ("peak_change", "mean_change", "drift")
+_STEADY_STEPS = 8
 
 
 def group_faults(
@@ -13,18 +22,101 @@ def group_faults(
     """For each group of frames `first` to `first + span`, the `Reason` to drop it, or None."""
     firsts = np.asarray(firsts, np.int64)
 
-    def within(flags: NDArray[np.bool_], skip: int = 1) -> NDArray[np.bool_]:
-        total = np.concatenate([[0], np.cumsum(flags)])
-        return np.asarray(total[firsts + span + 1] > total[firsts + skip])
+    def holds(flags: Flags, skip: int = 1) -> Flags:
+        """Whether each group has a flagged frame, not counting its first `skip`."""
+        total = np.r_[0, np.cumsum(flags)]
+        return np.asarray(total[firsts + span + 1] > total[firsts + min(skip, span + 1)])
 
-    step = pd.Series(np.sort(frames["time_s"])).diff()
-    peak = frames["peak_change"]
-    around = np.minimum(peak.shift(1), peak.shift(-1))
+    steps = _time_steps(frames["time_s"].to_numpy())
+    stalled = _stalls(frames)
+    resized = frames[["width", "height"]].diff().fillna(0).any(axis=1).to_numpy()
+
+    # The most telling reason is written last.
     faults = np.full(len(firsts), None, object)
-    gaps = step > 1.6 * step.rolling(9, 1, center=True).median()
-    faults[within(gaps.to_numpy())] = Reason.IRREGULAR_TIMING
-    faults[within(np.asarray((around > 8) & (peak < 0.2 * around)))] = Reason.REPEATED_FRAMES
-    resized = frames[["width", "height"]].diff().fillna(0).any(axis=1)
-    faults[within(resized.to_numpy())] = Reason.SIZE_CHANGE
-    faults[within(frames["damaged"].to_numpy(), 0)] = Reason.DAMAGED_FRAMES
+    faults[holds(_gaps(steps) | _skips(frames))] = Reason.IRREGULAR_TIMING
+    faults[holds(_new_rates(steps), skip=2)] = Reason.IRREGULAR_TIMING
+    faults[holds(stalled) & holds(~stalled)] = Reason.REPEATED_FRAMES
+    faults[holds(resized)] = Reason.SIZE_CHANGE
+    faults[holds(frames["damaged"].to_numpy(), skip=0)] = Reason.DAMAGED_FRAMES
     return faults
+
+
+def _time_steps(time_s: NDArray[np.float64]) -> "pd.Series[float]":
+    """Seconds since the frame before. Some files deal the right timestamps in the wrong order."""
+    steps = np.diff(time_s, prepend=np.nan)
+    known = np.flatnonzero(~np.isnan(time_s))
+    ticks = np.diff(np.unique(time_s[known]))
+    if len(ticks) and (steps < 0).any():
+        # No codec reorders by more than 16 frames: a longer way back is a clock that restarts.
+        restarts = np.cumsum(steps < -16.5 * np.median(ticks))[known]
+        time_s = time_s.copy()
+        time_s[known] = time_s[known][np.lexsort((time_s[known], restarts))]
+    return pd.Series(time_s).diff()
+
+
+def _gaps(steps: "pd.Series[float]") -> Flags:
+    """Steps far longer or shorter than their neighbours; rounding and jitter stay within half."""
+    around = steps.rolling(2 * _STEADY_STEPS + 1, min_periods=1, center=True)
+    usual = around.median()
+    long = (steps > 1.6 * usual) | (steps > 1.9 * around.quantile(0.3, interpolation="lower"))
+    flags = (long | (steps < 0.4 * usual)) & (usual > 0)
+    # Next to a change of rate, the odd step out is as long as all those on its own side.
+    for side in (steps.shift(1), steps.shift(-_STEADY_STEPS)):
+        window = side.rolling(_STEADY_STEPS)
+        flags &= ~((window.max() < 1.3 * steps) & (window.min() > steps / 1.3))
+    return flags.to_numpy()
+
+
+def _new_rates(steps: "pd.Series[float]") -> Flags:
+    """The first step at each new frame rate."""
+    before = steps.shift().rolling(_STEADY_STEPS, min_periods=3)
+    after = steps[::-1].rolling(_STEADY_STEPS, min_periods=3)
+    old, new = before.mean(), after.mean()[::-1]
+    scatter = before.std() + after.std()[::-1]
+    clarity = (new - old).abs() / (1.2 * scatter + 0.04 * (new + old))
+    clearest = clarity.rolling(_STEADY_STEPS + 1, min_periods=1, center=True).max()
+    return ((clarity > 1) & (clarity == clearest)).to_numpy()
+
+
+def _stalls(frames: pd.DataFrame) -> Flags:
+    """Runs of steps in which a moving picture stops dead, and then goes on as suddenly."""
+    peak, mean, drift = (frames[name].to_numpy()[1:] for name in _CHANGES)
+    # Noise changes a still picture too, but leads nowhere. A cut or a flash is no motion either.
+    moving = (peak > 20) | ((peak > 2) & (drift > 0.2 + 1.5 * mean))
+    moving &= ~(frames["flash"] | (frames["cut_score"] >= 1) | frames["transition"]).to_numpy()[1:]
+
+    def dead(step: slice, beside: slice) -> Flags:
+        """A repeat that was encoded again differs by its noise, so compare it with the motion."""
+        in_one_spot = peak[step] + 1 < 0.2 * peak[beside]
+        all_over = (mean[step] + 0.03 < 0.3 * mean[beside]) & (peak[step] < 0.5 * peak[beside])
+        return np.asarray(moving[beside] & (in_one_spot | all_over))
+
+    stops = 1 + np.flatnonzero(dead(np.s_[1:], np.s_[:-1]))
+    goes = np.flatnonzero(dead(np.s_[:-1], np.s_[1:]))
+    stalled = np.zeros(len(frames), bool)
+    for stop, index in zip(stops, np.searchsorted(goes, stops), strict=True):
+        if index < len(goes) and peak[stop : goes[index] + 1].max() < 0.5 * peak[stop - 1]:
+            stalled[stop + 1 : goes[index] + 2] = True
+    # One side is proof enough, as at the end of a shot, if the change all but vanishes.
+    for steps, way in ((stops, 1), (goes, -1)):
+        stalled[1 + steps[peak[steps] < 0.08 * peak[steps - way]]] = True
+    return stalled
+
+
+def _skips(frames: pd.DataFrame) -> Flags:
+    """Steps that move twice as far as the steady ones on both sides: a frame was taken out."""
+    motion, change = frames["motion"], frames["mean_change"]
+
+    def doubles(series: "pd.Series[float]", reach: int, spread: float) -> "pd.Series[bool]":
+        around = pd.concat([series.shift(by) for by in range(-reach, reach + 1) if by], axis=1)
+        steady = around.max(axis=1) < spread * around.min(axis=1)
+        return steady & (series > 1.6 * around.mean(axis=1))
+
+    def exceeds(series: "pd.Series[float]", factor: float) -> "pd.Series[bool]":
+        return series > factor * np.fmax(series.shift(1), series.shift(-1))
+
+    # The flow is coarse when motion is slow, and the change in levels saturates when it is fast.
+    by_motion = doubles(motion, 2, 1.08) | (doubles(motion, 4, 1.5) & exceeds(change, 1.2))
+    by_change = (doubles(change, 2, 1.08) | doubles(change, 4, 1.5)) & exceeds(motion, 1.15)
+    moving = frames["drift"] > 0.2 + change
+    return ((by_motion | by_change) & moving & ~frames["flash"]).to_numpy()

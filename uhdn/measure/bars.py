@@ -52,17 +52,16 @@ def _margin(rows: NDArray[Any], luma_range: tuple[int, int]) -> tuple[int, float
         return 0, 0.0
     level = float(rows[0].mean())
     lift = (rows[: len(rows) * 2 // 5].astype(np.float32) - level) / scale
-    # Compression rings beside an edge, so a few pixels may stray, but none may be bright.
-    away = np.abs(lift)
-    flat = (away.mean(axis=1) < _NOISE / 2) & (away.max(axis=1) < 5 * _NOISE)
-    depth = int(flat.argmin())
+    # Compression rings beside an edge, which cancels along a row.
+    levels = lift.mean(axis=1)
+    depth = int(np.argmax((np.abs(levels) > _NOISE / 2) | (lift.max(axis=1) > 6 * _NOISE)))
     if depth == 0 or depth + 2 * _SOFT_ROWS > len(lift):
         return 0, 0.0
+    clear = slice(max(1, depth - 2 * _SOFT_ROWS))
+    flat = np.abs(levels[clear]).max() < _NOISE / 3 and np.abs(lift[clear]).mean() < _NOISE / 2
     # An edge is done within a few rows, whereas a vignette or a glow keeps rising.
-    inside, deeper = lift[depth + _SOFT_ROWS - 1], lift[depth + 2 * _SOFT_ROWS - 1]
-    is_edge = inside > _EDGE
-    levels = away[depth : depth + _SOFT_ROWS].mean(axis=1)
-    if levels[-1] < 0.65 * np.abs(deeper).mean():
+    inside = depth + _SOFT_ROWS - 1
+    if not flat or levels[inside] < 0.7 * levels[inside + _SOFT_ROWS]:
         return 0, 0.0
-    soft = int((levels >= 0.88 * levels[-1]).argmax())
-    return depth + soft, float(is_edge.mean())
+    soft = int(np.argmax(levels[depth : inside + 1] >= 0.9 * levels[inside]))
+    return depth + soft, float(np.mean(lift[inside] - lift[max(0, depth - 2)] > _EDGE))

@@ -7,67 +7,129 @@ import numpy as np
 from numpy.typing import NDArray
 from scenedetect import ContentDetector, FrameTimecode
 
-Grey = NDArray[np.float32]
+Plane = NDArray[Any]
 
-_SMALL = (128, 72)
-_SAMPLES_PER_SIDE = 4
-SKETCH = (24, 14)
+_WIDTH, _HEIGHT = _SMALL = (128, 72)
+_GRID = np.dstack(np.meshgrid(np.arange(_WIDTH), np.arange(_HEIGHT))).astype(np.float32)
+_CONTRAST = 40  # The standard deviation of a picture whose exposure has been evened out.
+_NOISE = 2  # Levels of contrast that may be noise alone, and are not amplified.
+_POOR_MATCH = 0.1
+_UNRELATED = 1.0
+SKETCH_SIZE = (12, 8)
 
 
-def shrink(luma: NDArray[Any], luma_range: tuple[int, int]) -> Grey:
-    """A small landscape copy, from 0 at black to 255 at white. A portrait frame is transposed."""
-    if luma.shape[0] > luma.shape[1]:
-        luma = luma.T
-    # A few samples of each small pixel are enough, and most of a 4K frame is never touched.
-    stride = max(1, luma.shape[0] // (_SMALL[1] * _SAMPLES_PER_SIDE))
-    samples = luma[::stride, ::stride].astype(np.float32)
-    black, white = luma_range
-    small = np.asarray(cv2.resize(samples, _SMALL, interpolation=cv2.INTER_AREA), np.float32)
-    return (small - black) * np.float32(255 / (white - black))
+class Miniature:
+    """A small landscape copy of a frame's luma, whichever way up the frame is."""
+
+    def __init__(self, luma: Plane, luma_range: tuple[int, int], rgb: Plane) -> None:
+        """`rgb` is the same picture in 8 bits, at any size."""
+        self.colour = np.array(cv2.mean(rgb))
+        black, white = luma_range
+        self.levels: Plane = (_shrink(luma, white) - black) * np.float32(255 / (white - black))
+        """From 0 at black to 255 at white."""
+        brightness, self.contrast = (float(x.item()) for x in cv2.meanStdDev(self.levels))
+        gain = _CONTRAST / (self.contrast + _NOISE)
+        self.evened = cv2.addWeighted(
+            self.levels, gain, self.levels, 0, 128 - gain * brightness, dtype=cv2.CV_8U
+        )
+        """In 8 bits, with the same brightness and contrast as any other frame."""
+
+
+def sketch(plane: Plane) -> Plane:
+    """So few numbers that they can be kept for every frame, to compare frames far apart."""
+    return cv2.resize(plane, SKETCH_SIZE, interpolation=cv2.INTER_AREA).astype(np.float16).ravel()
+
+
+def drift(sketches: Plane) -> Plane:
+    """The largest change across the nine frames around each. Motion adds up, and noise does not."""
+    frame = np.arange(len(sketches))
+    change = sketches.take(frame + 4, axis=0, mode="clip")
+    change -= sketches.take(frame - 4, axis=0, mode="clip")
+    return np.asarray(np.abs(change, out=change).max(axis=1), np.float32)
 
 
 class Change(NamedTuple):
-    """From one frame to the next. Levels run from 0 to 255."""
+    """From one frame to the next."""
 
     content: float = 0.0
-    """PySceneDetect's score."""
+    """PySceneDetect's score with exposure evened out, as a share of the picture's contrast."""
     mismatch: float = 0.0
     """What neither motion nor exposure explains, as a share of the picture's contrast."""
     motion: float = 0.0
     """The mean length of the flow, as a share of the longer side."""
     peak_change: float = 0.0
-    """In levels, at the spot that changes most."""
+    """In levels of 255, at the spot that changes most."""
+    mean_change: float = 0.0
+    """In levels of 255."""
+    colour_change: float = 0.0
+    """In levels of 255, in the mean of red, green or blue, whichever changes most."""
 
 
 class _Content(ContentDetector):
-    """PySceneDetect's score for any two pictures, without its verdict."""
+    """PySceneDetect's score for any two grey pictures, without its verdict."""
 
-    def score(self, before: Grey, after: Grey) -> float:
-        for picture in (before, after):
-            bgr = cv2.cvtColor(cv2.convertScaleAbs(picture), cv2.COLOR_GRAY2BGR)
+    def score(self, before: Plane, after: Plane) -> float:
+        for grey in (before, after):
+            bgr = cv2.cvtColor(cv2.pyrDown(grey), cv2.COLOR_GRAY2BGR)
             score = self._calculate_frame_score(FrameTimecode(0, 1.0), bgr)
         return float(score)
 
 
 class ChangeMeter:
-    """Compares two results of `shrink`. No comparison depends on an earlier one."""
+    """Compares two frames. No comparison depends on an earlier one."""
 
     def __init__(self) -> None:
         self._content = _Content(luma_only=True)
-        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        self._flow.setFinestScale(0)
+        self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        self._dis.setFinestScale(1)
 
-    def __call__(self, before: Grey, after: Grey) -> Change:
-        first, second = (
-            cv2.convertScaleAbs(p, alpha=(a := 40 / (p.std() + 2)), beta=128 - a * p.mean())
-            for p in (before, after)
+    def __call__(self, before: Miniature, after: Miniature) -> tuple[Change, Plane]:
+        """The change, and a sketch of the part of it that motion does not explain."""
+        mismatch, flow = self._match(before.evened, after.evened, (0.0, 0.0))
+        if mismatch > _POOR_MATCH:  # Perhaps a pan too fast for the flow to find by itself.
+            shift, _ = cv2.phaseCorrelate(after.levels, before.levels)
+            again = self._match(before.evened, after.evened, shift)
+            mismatch, flow = min((mismatch, flow), again, key=lambda match: match[0])
+        difference = cv2.absdiff(before.levels, after.levels)
+        change = Change(
+            content=self._content.score(before.evened, after.evened) / _CONTRAST,
+            mismatch=mismatch,
+            motion=cv2.mean(cv2.magnitude(*cv2.split(flow)))[0] / _WIDTH,
+            peak_change=float(difference.max()),
+            mean_change=cv2.mean(difference)[0],
+            colour_change=float(np.abs(after.colour - before.colour).max()),
         )
-        flow = self._flow.calc(second, first, None)
-        grid = np.dstack(np.meshgrid(*map(np.arange, _SMALL))).astype(np.float32)
-        moved = cv2.remap(first, grid + flow, None, cv2.INTER_LINEAR, borderMode=1)
-        return Change(
-            self._content.score(before, after),
-            float(cv2.absdiff(moved, second).mean() / 40),
-            float(np.hypot(flow[..., 0], flow[..., 1]).mean() / _SMALL[0]),
-            float(np.abs(after - before).max()),
-        )
+        return change, sketch(after.levels - _warp(before.levels, _GRID + flow))
+
+    def _match(self, before: Plane, after: Plane, shift: Any) -> tuple[float, Plane]:
+        """The mismatch and the backward flow, searching around `shift`."""
+        start = np.rint(shift).astype(np.float32)
+        shifted = _warp(before, _GRID + start) if start.any() else before
+        flow = self._dis.calc(after, shifted, None)
+        if start.any():
+            flow += start
+        origins = _GRID + flow
+        seen = cv2.inRange(origins, (-1, -1), _SMALL)
+        if cv2.countNonZero(seen) < seen.size / 2:
+            return _UNRELATED, flow
+        return cv2.mean(cv2.absdiff(_warp(before, origins), after), seen)[0] / _CONTRAST, flow
+
+
+def _warp(picture: Plane, origins: Plane) -> Plane:
+    return cv2.remap(picture, origins, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _shrink(luma: Plane, white: int) -> Plane:
+    """The mean of every small pixel's area, several times sooner than `cv2.resize` alone."""
+    # Go through the pixels in the order in which they lie in memory.
+    if abs(luma.strides[0]) < abs(luma.strides[1]):
+        luma = luma.T
+    luma = luma[:, :: -1 if luma.strides[1] < 0 else 1]
+    height, width = luma.shape
+    size = _SMALL if width >= height else _SMALL[::-1]
+    band = max(1, height // size[1])
+    bands = luma[: height - height % band].reshape(-1, band, width)
+    # Codes run to a tenth above white.
+    sums = bands.sum(axis=1, dtype=np.uint16 if 1.1 * white * band < 2**16 else np.uint32)
+    small = cv2.resize(sums.astype(np.float32), size, interpolation=cv2.INTER_AREA) / band
+    return small if size == _SMALL else cv2.transpose(small)

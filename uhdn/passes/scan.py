@@ -1,7 +1,8 @@
 """Pass 1: decode a clip once, and write down a few numbers about each frame."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from itertools import chain, islice, pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -11,8 +12,10 @@ from numpy.typing import NDArray
 from uhdn.box import Box
 from uhdn.footage import Clip, Frame, Span
 from uhdn.measure.bars import find_picture
-from uhdn.measure.change import Change, ChangeMeter, shrink
+from uhdn.measure.change import SKETCH_SIZE, Change, ChangeMeter, Miniature, drift, sketch
+from uhdn.measure.cuts import cut_scores, find_flashes
 from uhdn.measure.sharpness import sharpness
+from uhdn.measure.transitions import find_transitions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,8 +25,11 @@ SCAN_VERSION = 1
 _LOOK_EVERY = 3
 _THUMBNAIL_PX = 320
 _DETAIL_PX = 160
+_BATCH_ROWS = 256
 
 _BOX_COLUMNS = [f"picture_{name}" for name in Box._fields]
+_SKETCH = pa.binary(2 * SKETCH_SIZE[0] * SKETCH_SIZE[1])
+_NO_CHANGE = bytes(_SKETCH.byte_width)
 _SCHEMA = pa.schema(
     {
         "pts": pa.int64(),
@@ -31,8 +37,11 @@ _SCHEMA = pa.schema(
         "time_s": pa.float64(),
         "damaged": pa.bool_(),
         **dict.fromkeys(["width", "height", *_BOX_COLUMNS], pa.int32()),
-        # Each row looks ahead, so that a span's last row holds the step into the next span.
+        "contrast": pa.float32(),
+        "sketch": _SKETCH,
+        # These look ahead to the next frame, so that a span holds the step out of it.
         **dict.fromkeys(Change._fields, pa.float32()),
+        "unexplained": _SKETCH,
         "sharpness": pa.float32(),
         "thumbnail": pa.binary(),
         "detail": pa.binary(),
@@ -43,43 +52,87 @@ Row = dict[str, Any]
 
 
 def scan_span(clip: Clip, span: Span, *, threads: int = 2) -> pa.Table:
-    """One row for each frame of the span. Only `join_spans` reads more than the JPEG columns."""
-    rows = []
-    for frame, box, row in _follow(clip.frames(span, overlap=True, threads=threads)):
-        if len(rows) % _LOOK_EVERY == 0:
-            row |= _look(frame, box, detail=len(rows) % (2 * _LOOK_EVERY) == 0)
-        rows.append(row)
-    return pa.Table.from_pylist(rows, _SCHEMA)
+    """One row for each frame of the span. All columns but the two JPEGs are for `join_spans`."""
+    return _scan(clip.frames(span, overlap=True, threads=threads), look=True)
 
 
 def join_spans(tables: Sequence[pa.Table]) -> "pd.DataFrame":
-    """A clip's `frames` table, from the scans of all its spans in order."""
-    frames: pd.DataFrame = pa.concat_tables(tables).to_pandas()
+    """A clip's `frames` table, from the scans of all its spans in order.
+
+    All that takes more than two frames to judge is judged here, so that span borders leave no
+    trace. The columns of `Change` now hold the change from the frame before.
+    """
+    table = pa.concat_tables(tables)
+    numbers = [field.name for field in table.schema if pa.types.is_primitive(field.type)]
+    frames: pd.DataFrame = table.select(numbers).to_pandas()
     changes = list(Change._fields)
     frames[changes] = frames[changes].shift(fill_value=0)
-    mismatch = frames["mismatch"]
-    frames["cut_score"] = mismatch / (0.1 + 2 * mismatch.rolling(7, 1, center=True).median())
-    frames["transition"] = False
-    return frames
+
+    sketches = _sketches(table["sketch"])
+    unexplained = np.roll(_sketches(table["unexplained"]), 1, axis=0)
+    flash = find_flashes(sketches, frames["time_s"].to_numpy())
+    unexplained[flash] = 0
+    columns = ("content", "mismatch", "colour_change", "contrast")
+    scores = np.where(flash, 0, cut_scores(*(frames[name].to_numpy() for name in columns)))
+    transition = find_transitions(sketches, unexplained, cuts=scores >= 1)
+    return frames.assign(
+        flash=flash, cut_score=scores, transition=transition, drift=drift(sketches)
+    )
 
 
 def find_cuts(clip: Clip) -> list[int]:
-    """The first frame of each shot but the first, without the scan's other measurements."""
-    rows = [row for _, _, row in _follow(clip.frames())]
-    scores = join_spans([pa.Table.from_pylist(rows, _SCHEMA)])["cut_score"]
-    return [int(frame) for frame in np.flatnonzero(scores >= 1)]
+    """The first frame after each hard cut, without the scan's other measurements."""
+    frames = join_spans([_scan(clip.frames(), look=False)])
+    return [
+        int(frame) for frame in frames.index[(frames["cut_score"] >= 1) & ~frames["transition"]]
+    ]
 
 
-def _follow(frames: Iterable[Frame]) -> Iterator[tuple[Frame, Box, Row]]:
-    """Each frame, its picture and its row. The row gains its `Change` when the next frame comes."""
+def _sketches(column: pa.ChunkedArray) -> NDArray[np.float16]:
+    array = column.combine_chunks()
+    sketches = np.frombuffer(array.buffers()[1] or b"", np.float16)
+    return sketches.reshape(-1, _SKETCH.byte_width // 2)[array.offset :][: len(array)]
+
+
+def _scan(frames: Iterable[Frame], *, look: bool) -> pa.Table:
+    rows = _rows(frames, look=look)
+    batches = iter(lambda: list(islice(rows, _BATCH_ROWS)), [])
+    return pa.Table.from_batches((pa.RecordBatch.from_pylist(b, _SCHEMA) for b in batches), _SCHEMA)
+
+
+class _Seen(NamedTuple):
+    frame: Frame
+    box: Box
+    miniature: Miniature
+
+    def inside(self, other: "_Seen") -> Miniature:
+        """Without the other frame's bars too, or bars that only one shows would look like a cut."""
+        a, b = self.box, other.box
+        if a == b or (self.frame.width, self.frame.height) != (
+            other.frame.width,
+            other.frame.height,
+        ):
+            return self.miniature
+        x, y = max(a.x, b.x), max(a.y, b.y)
+        right, bottom = min(a.x + a.width, b.x + b.width), min(a.y + a.height, b.y + b.height)
+        return _miniature(self.frame, Box(x, y, right - x, bottom - y))
+
+
+def _see(frame: Frame) -> _Seen:
+    box = find_picture(frame.luma(), frame.luma_range)
+    return _Seen(frame, box, _miniature(frame, box))
+
+
+def _miniature(frame: Frame, box: Box) -> Miniature:
+    return Miniature(frame.luma()[box.slices], frame.luma_range, frame.rgb(box, size=(24, 24)))
+
+
+def _rows(frames: Iterable[Frame], *, look: bool) -> Iterator[Row]:
     meter = ChangeMeter()
-    last = None
-    for frame in frames:
-        luma = frame.luma()
-        box = find_picture(luma, frame.luma_range)
-        small = shrink(luma[box.slices], frame.luma_range)
-        if last is not None:
-            last[0].update(meter(last[1], small)._asdict())
+    for index, (seen, ahead) in enumerate(pairwise(chain(map(_see, frames), [None]))):
+        if seen is None or seen.frame.beyond:
+            continue
+        frame, box, miniature = seen
         row: Row = {
             **frame.mark._asdict(),
             "time_s": frame.time_s,
@@ -87,10 +140,16 @@ def _follow(frames: Iterable[Frame]) -> Iterator[tuple[Frame, Box, Row]]:
             "width": frame.width,
             "height": frame.height,
             **dict(zip(_BOX_COLUMNS, box, strict=True)),
+            "contrast": miniature.contrast,
+            "sketch": sketch(miniature.levels).tobytes(),
+            "unexplained": _NO_CHANGE,
         }
-        last = row, small
-        if not frame.beyond:
-            yield frame, box, row
+        if ahead is not None:
+            change, unexplained = meter(seen.inside(ahead), ahead.inside(seen))
+            row |= {**change._asdict(), "unexplained": unexplained.tobytes()}
+        if look and index % _LOOK_EVERY == 0:
+            row |= _look(frame, box, detail=index % (2 * _LOOK_EVERY) == 0)
+        yield row
 
 
 def _look(frame: Frame, box: Box, *, detail: bool) -> Row:
