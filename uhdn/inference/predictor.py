@@ -85,7 +85,7 @@ class Predictor:
 
 def to_unit(picture: NDArray[Any]) -> NDArray[np.float32]:
     """An 8-bit or 16-bit picture as float32 in 0–1."""
-    return np.divide(picture, np.iinfo(picture.dtype).max, dtype=np.float32)
+    return np.asarray(picture / np.float32(np.iinfo(picture.dtype).max), np.float32)
 
 
 def to_array(picture: Tensor) -> NDArray[np.float32]:
