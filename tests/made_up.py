@@ -14,8 +14,9 @@ import pyarrow.parquet as pq
 
 from uhdn.errors import Reason
 from uhdn.recipe import load_recipe
-from uhdn.store.dataset import INFO, MANIFESTS, Info, Side, frame_names, open_dataset
+from uhdn.store.dataset import INFO, MANIFESTS, Info, Side, open_dataset
 from uhdn.store.files import encode_png
+from uhdn.store.names import frame_names
 from uhdn.store.schemas import SCHEMAS
 
 PAPER_SIZE = {"clips": 300, "groups": 50_000, "samples": 50_400, "size": 128}
@@ -57,8 +58,8 @@ def frame(number, variant, width, height, bit_depth=8):
     return rgb if bit_depth == 8 else rgb.astype(np.uint16) * 257
 
 
-def _ids(table):
-    return table["clip_id"] + "-" + table["first_frame"].map("{:06d}".format)
+def _ids(table, letter):
+    return table["clip_id"] + f"-{letter}" + table["first_frame"].map("{:06d}".format)
 
 
 def _verdict(table, reasons):
@@ -70,7 +71,7 @@ def _tables(recipe, rng, clip_count, group_count, sample_count):
     per_shot = -(-group_count // clip_count)
     clips = pd.DataFrame(
         {
-            "clip_id": [rng.bytes(6).hex() for _ in range(clip_count + 1)],
+            "clip_id": [f"c{rng.bytes(6).hex()}" for _ in range(clip_count + 1)],
             "source": [f"card/CLIP/C{n:04d}.MP4" for n in range(clip_count + 1)],
         }
     )
@@ -84,7 +85,7 @@ def _tables(recipe, rng, clip_count, group_count, sample_count):
     shots = pd.DataFrame({"clip_id": good["clip_id"].repeat(2).to_numpy()})
     shots["first_frame"] = shots.index % 2 * per_shot * stride
     shots["last_frame"] = shots["first_frame"] + per_shot * stride - 1
-    shots["shot_id"] = _ids(shots)
+    shots["shot_id"] = _ids(shots, "s")
     blurry, similar = shots.index % 6 == 1, shots.index % 6 == 3
     shots["sharpness"] = sharp * (np.where(blurry, 0, 1) + rng.uniform(0.05, 0.95, len(shots)))
     shots["motion"] = rng.uniform(0, 5, len(shots))
@@ -100,7 +101,7 @@ def _tables(recipe, rng, clip_count, group_count, sample_count):
     turn = place // len(usable)
     groups["first_frame"] += turn * stride
     groups["last_frame"] = groups["first_frame"] + recipe.groups.span
-    groups["group_id"] = _ids(groups)
+    groups["group_id"] = _ids(groups, "g")
     groups = groups.assign(x=0, y=0, width=3840, height=2160, span_ms=recipe.groups.span / 0.12)
     others = ["blurry", "low_motion", "repeated_frames", "irregular_timing", "not_sampled"]
     reasons = rng.choice(others, group_count, p=[0.1, 0.1, 0.05, 0.05, 0.7]).astype(object)

@@ -8,6 +8,7 @@ from uhdn.export.folders import write_uhdn, write_vimeo
 from uhdn.export.shards import write_parquet, write_webdataset
 from uhdn.export.staging import staged
 from uhdn.store.dataset import Dataset, open_dataset
+from uhdn.store.folder import RECIPE
 
 WRITERS = {
     "uhdn": write_uhdn,
@@ -26,7 +27,7 @@ def export(dataset: str | Path | Dataset, output: str | Path, *, format: str = "
     if output.resolve().is_relative_to(dataset.root.resolve()):
         raise UhdnError(f"{output} is inside the dataset. Export to a folder outside it.")
     with staged(output) as folder:
-        (folder / "recipe.toml").write_text(dataset.recipe.to_toml(), encoding="utf-8")
-        (folder / "README.md").write_text(dataset_card(dataset, format), encoding="utf-8")
         WRITERS[format](dataset, folder)
+        (folder / RECIPE).write_text(dataset.recipe.to_toml(), encoding="utf-8")
+        (folder / "README.md").write_text(dataset_card(dataset, format), encoding="utf-8")
     return output

@@ -1,17 +1,18 @@
 """The two layouts of loose PNG files: our own, and Vimeo-90K's triplets."""
 
 import hashlib
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from uhdn.export.samples import Sample, for_each_part
 from uhdn.progress import log
-from uhdn.store.dataset import INFO, MANIFESTS, Dataset, frame_names
+from uhdn.store.dataset import MANIFESTS, PRIVATE, Dataset
+from uhdn.store.folder import claim, commit
+from uhdn.store.names import frame_names
 from uhdn.store.schemas import SCHEMAS
 
 VIMEO_CROP = 256
@@ -30,12 +31,11 @@ def write_uhdn(dataset: Dataset, folder: Path) -> None:
                 sums.append(_sum_line(f"{row['path']}/{name}", png))
         return "".join(sums)
 
-    (manifests := folder / MANIFESTS).mkdir()
-    for name, schema in SCHEMAS.items():
-        table = pa.Table.from_pandas(getattr(dataset, name), schema, preserve_index=False)
-        pq.write_table(table, manifests / f"{name}.parquet")
-    (manifests / INFO).write_text(dataset.info.model_dump_json(indent=2), encoding="utf-8")
-    sums = [_sum_line(f"{MANIFESTS}/{p.name}", p.read_bytes()) for p in sorted(manifests.iterdir())]
+    with claim(folder):
+        commit(folder, dataset.info, {name: getattr(dataset, name) for name in SCHEMAS})
+    shutil.rmtree(folder / PRIVATE)
+    manifests = sorted((folder / MANIFESTS).iterdir())
+    sums = [_sum_line(f"{MANIFESTS}/{path.name}", path.read_bytes()) for path in manifests]
     with (folder / "SHA256SUMS").open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(sums + for_each_part(dataset, dataset.samples, write))
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 from uhdn.errors import UhdnError
 from uhdn.progress import progress
 from uhdn.store.dataset import Dataset
+from uhdn.store.names import is_sample_path
 
 T = TypeVar("T")
 THREADS = 4
@@ -66,7 +67,7 @@ def _check_names(samples: pd.DataFrame) -> None:
     plain = (
         samples["split"].isin(["train", "test"])
         & samples["sample_id"].str.fullmatch(r"[\w-]+")
-        & samples["path"].str.fullmatch(r"(train|test)(/[\w-]+)+")
+        & samples["path"].map(is_sample_path)
     )
     if not plain.all():
         path = samples["path"][~plain].iloc[0]

@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from uhdn.export.samples import Sample, for_each_part
-from uhdn.store.dataset import Dataset, frame_names
+from uhdn.store.dataset import Dataset
+from uhdn.store.names import frame_names
 from uhdn.store.schemas import SCHEMAS
 
 ROW_GROUP_BYTES = 32_000_000

@@ -65,6 +65,11 @@ def printable(text: str) -> str:
     return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in text)
 
 
+def spreadsheet_text(text: str) -> str:
+    """Mark as text what a spreadsheet would run as a formula."""
+    return re.sub(r"^(?=\s*[=+\-@])", "'", printable(text))
+
+
 def markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", printable(text))
 
@@ -108,8 +113,7 @@ def _csv(rows: Sequence[Row]) -> str:
     spreads = [f"{of}_{part.name}" for of in ("flow_px", "hf_ratio") for part in fields(Spread)]
     writer.writerow(["dataset", "split", "count", "method", *spreads, "origin", "total"])
     for row in rows:
-        # A spreadsheet runs a cell that starts with one of these as a formula.
-        names = [re.sub(r"^(?=\s*[=+\-@])", "'", printable(n)) for n in (row.dataset, row.split)]
+        names = map(spreadsheet_text, (row.dataset, row.split))
         numbers = astuple(row.flow_px) + astuple(row.hf_ratio)
         writer.writerow([*names, row.count, row.method, *numbers, row.origin, row.total])
     return text.getvalue()
