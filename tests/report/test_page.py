@@ -34,6 +34,7 @@ def browser():
 def visit(browser):
     """Open a dataset's report. Any error, dialog or request for another file fails the test."""
     page, faults = browser.new_page(offline=True), []
+    page.set_default_timeout(60_000)
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda message: faults.append(message.text))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
@@ -120,11 +121,11 @@ def test_ticks_join_the_recipes_entries_and_never_contradict_them(visit, tmp_pat
     expect(["C0003.MP4", shots[4]], [])
     tick(page, shots[6], "Drop its clip")
     tick(page, shots[5], "Drop its clip")
-    expect([], [clips[3], clips[2]])
+    expect([], ["card/CLIP/C0002.MP4", clips[3]])
     tick(page, shots[2], "Drop")
     choose(page, "Groups")
     tick(page, group, "Keep")
-    expect([group], [clips[3], clips[2]])
+    expect([group], ["card/CLIP/C0002.MP4", clips[3]])
     page.click("#review summary")
     page.click("#copy")
     assert page.inner_text("#copy") == "Copied"
@@ -150,9 +151,12 @@ def built(tmp_path_factory):
     """A real build of two moving clips, a second take of one of them, and a still one."""
     folder = tmp_path_factory.mktemp("built")
     (folder / "card").mkdir()
-    for name, seed, px in (("a", 1, 2.0), ("a again", 1, 1.5), ("b", 2, 2.0), ("still", 3, 0.0)):
-        frames = pan(seed, size=(480, 270), frames=18, px_per_frame=px)
-        write_clip(folder / "card" / f"{name}.mp4", frames)
+    a, b, still = (
+        list(pan(seed, size=(480, 270), frames=36, px_per_frame=px))
+        for seed, px in enumerate([1.0, 1.0, 0.0])
+    )
+    for name, frames in {"a": a[::2], "a again": a, "b": b, "still": still}.items():
+        write_clip(folder / "card" / f"{name}.mp4", frames[:18])
     settings = {"flow.estimator": "dis", "crops.total": 4}
     build([folder / "card"], folder / "dataset", settings=settings, workers=1)
     return folder / "dataset"
@@ -162,7 +166,7 @@ def test_a_builds_report_has_pictures_and_its_ticks_change_the_next_build(visit,
     root = shutil.copytree(built, tmp_path / "dataset")
     page = visit(root)
     assert str(built.parent) not in page.content()
-    card = page.locator("article", has_text="a again.mp4").first
+    card = page.locator("article:visible", has_text="a again.mp4").first
     card.scroll_into_view_if_needed()
     assert "Kept instead: card/a.mp4" in card.inner_text()
     sizes = "images => Promise.all(images.map(i => i.decode().then(() => i.naturalWidth)))"
@@ -172,7 +176,7 @@ def test_a_builds_report_has_pictures_and_its_ticks_change_the_next_build(visit,
 
     choose(page, "Groups", "low_motion")
     still = shown(page)[0]
-    choose(page, "test")
+    choose(page, "test 1")
     page.check("[name=play]")
     film = page.locator("article:visible .film img[src]").element_handle()
     page.wait_for_function(

@@ -7,8 +7,8 @@ const cards = all("#cards article");
 
 // Filtering and sorting.
 function arrange() {
-  const onShelf = (shelf) => shelf.startsWith(status.value || kind.value);
-  if (!status.value.startsWith(kind.value)) status.value = "";
+  if (!status.value.startsWith(kind.value)) status.value = "all";
+  const onShelf = (shelf) => (status.value === "all" ? shelf.startsWith(kind.value) : shelf === status.value);
   for (const part of all("[data-kind]")) part.hidden = part.dataset.kind !== kind.value;
   if (sort.selectedOptions[0].hidden) sort.selectedIndex = 0;
 
@@ -26,7 +26,7 @@ function arrange() {
   const sum = (name) => shelves.reduce((total, shelf) => total + Number(shelf.dataset[name]), 0);
   one("#showing").textContent = [
     `Showing ${visible.length.toLocaleString("en")} of ${sum("total").toLocaleString("en")}.`,
-    status.value ? shelves[0].parentElement.title : "",
+    status.value === "all" ? "" : shelves[0].parentElement.title,
     sum("shown") < sum("total")
       ? "The gallery is capped for each reason, and favours those nearest a threshold."
       : "",
