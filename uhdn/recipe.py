@@ -90,7 +90,7 @@ class Flow(Section):
 
 
 class Split(Section):
-    test_groups: int = Field(ge=0, le=10_000)
+    test_groups: int = Field(ge=0, le=1000)
     """Groups in the test set, each from another clip."""
 
 

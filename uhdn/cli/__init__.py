@@ -23,6 +23,7 @@ COMMANDS = {
     "train": "train",
     "eval": "evaluate",
     "interpolate": "interpolate",
+    "attention": "attention",
 }
 
 

@@ -17,7 +17,7 @@ def scenery(seed: int, width: int, height: int) -> Picture:
     rng = np.random.default_rng(seed)
     palette = rng.uniform(30, 225, (6, 3))
     picture = np.full((height, width, 3), palette[0], np.uint8)
-    count = width * height // 400
+    count = width * height // 400 + 12
     radii = np.minimum(3 / np.sqrt(rng.uniform(size=count)) + 1, height / 3)
     radii[:12] = rng.uniform(height / 8, height / 3, 12)
     centres = rng.uniform(0, (width, height), (count, 2))
@@ -29,14 +29,12 @@ def scenery(seed: int, width: int, height: int) -> Picture:
     return picture
 
 
-def pan(
-    seed: int, *, size: tuple[int, int], frames: int, px_per_frame: float
-) -> Iterator[Picture]:
+def pan(seed: int, *, size: tuple[int, int], frames: int, px_per_frame: float) -> Iterator[Picture]:
     """RGB frames of `size` (width, height) in which everything moves left by `px_per_frame`."""
     width, height = size
     scene = scenery(seed, width + int(px_per_frame * frames) + 8, height)
     for index in range(frames):
-        shift = np.array([[1, 0, -px_per_frame * index - 4], [0, 1, 0]])
+        shift = np.array([[1, 0, -px_per_frame * index - 4], [0, 1, 0]], float)
         yield np.asarray(cv2.warpAffine(scene, shift, size, flags=cv2.INTER_CUBIC), np.uint8)
 
 

@@ -1,19 +1,23 @@
 """Reading a built dataset."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import pandas as pd
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from uhdn.errors import UhdnError
 from uhdn.recipe import Recipe
+from uhdn.store.names import frame_names as frame_names
 from uhdn.store.schemas import FORMAT_VERSION, SCHEMAS
 
 MANIFESTS = "manifests"
 INFO = "dataset.json"
+PRIVATE = ".uhdn"
+REPLACED = f"{PRIVATE}/replaced"
 
 
 class Side(BaseModel, frozen=True):
@@ -58,29 +62,37 @@ class Dataset:
         return [self.root / path / name for name in frame_names(self.recipe.groups.length)]
 
 
-def frame_names(length: int) -> list[str]:
-    return [f"frame{number}.png" for number in range(1, length + 1)]
-
-
 def is_dataset(root: Path) -> bool:
-    return (root / MANIFESTS / INFO).is_file()
+    return _current(root) is not None
 
 
 def open_dataset(root: str | Path) -> Dataset:
     """Read the dataset in `root`. It is safe to call while a build runs there."""
     root = Path(root)
-    if not is_dataset(root):
-        raise UhdnError(
-            f"{root} holds no uhdn dataset (there is no {MANIFESTS}/{INFO}).\n"
-            "Name the folder that was given to `uhdn build -o`, once that build has finished."
-        )
-    folder = root / MANIFESTS
-    while True:
-        commit = folder.stat().st_ino
-        info = _read_info(folder / INFO)
-        tables = {name: _read_manifest(folder / f"{name}.parquet") for name in SCHEMAS}
-        if folder.stat().st_ino == commit:
-            return Dataset(root, info, **tables)
+    while commit := _current(root):
+        folder = commit[0]
+        try:
+            info = _read_info(folder / INFO)
+            tables = {name: _read_manifest(folder / f"{name}.parquet") for name in SCHEMAS}
+        except UhdnError:
+            if _current(root) == commit:
+                raise
+        else:
+            if _current(root) == commit:
+                return Dataset(root, info, **tables)
+    raise UhdnError(
+        f"{root} holds no uhdn dataset (there is no {MANIFESTS}/{INFO}).\n"
+        "Name the folder that was given to `uhdn build -o`, once that build has finished."
+    )
+
+
+def _current(root: Path) -> tuple[Path, int] | None:
+    """The folder of the last whole commit, and a number that tells it from the next."""
+    # A switch moves MANIFESTS to REPLACED and back, so it may pass between the first two looks.
+    for folder in (root / MANIFESTS, root / REPLACED, root / MANIFESTS):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return folder, (folder / INFO).stat().st_ino
+    return None
 
 
 def _read_info(path: Path) -> Info:
@@ -92,7 +104,7 @@ def _read_info(path: Path) -> Info:
                 f"reads up to version {FORMAT_VERSION}. Upgrade uhdn."
             )
         return Info.model_validate(fields)
-    except (ValueError, KeyError, TypeError, ValidationError):
+    except (OSError, ValueError, KeyError, TypeError):
         raise UhdnError(f"{path} is damaged. Restore it from a copy.") from None
 
 

@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 
 from uhdn.errors import UhdnError
 
+PARTIAL = ".partial"
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a path to write to, which takes the place of `path` once it is whole and on disk."""
-    partial = path.with_name(f".partial-{path.name}")
+    partial = path.with_name(f"{PARTIAL}-{path.name}")
     try:
         yield partial
         with partial.open("rb+") as file:
@@ -24,6 +26,11 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")
 
 
 def encode_png(rgb: NDArray[Any]) -> bytes:

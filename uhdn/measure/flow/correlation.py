@@ -24,12 +24,12 @@ class Level:
 
     def __init__(self, queries: Tensor, features: Tensor, *, dense: bool) -> None:
         count, channels, self.height, self.width = features.shape
-        # A border of zeros, one window wide, answers every look-up beyond the edge.
-        keys = F.pad(features.permute(0, 2, 3, 1), (0, 0, WINDOW, WINDOW, WINDOW, WINDOW))
+        # Column by column, as RAFT orders a window. A border of zeros answers beyond the edge.
+        keys = F.pad(features.permute(0, 3, 2, 1), (0, 0, WINDOW, WINDOW, WINDOW, WINDOW))
         self.stride = keys.shape[2]
         keys = keys.reshape(count, -1, channels)
         steps = torch.arange(WINDOW, device=keys.device)
-        self.offsets = (steps[:, None] + steps * self.stride).flatten()  # x is the slower axis.
+        self.offsets = (steps[:, None] * self.stride + steps).flatten()
         self.queries, self.keys = queries, keys
         self.volume = queries @ keys.mT if dense else None
         self.corners = torch.full(queries.shape[:2], -1, device=keys.device)
@@ -39,7 +39,7 @@ class Level:
         """N×cells×2 points (x, y) to N×cells×9×9 correlations."""
         whole = points.floor()
         x, y = (whole.long() + (WINDOW - RADIUS)).unbind(-1)
-        corners = y.clamp(0, self.height + WINDOW) * self.stride + x.clamp(0, self.width + WINDOW)
+        corners = x.clamp(0, self.width + WINDOW) * self.stride + y.clamp(0, self.height + WINDOW)
         windows = self._windows(corners).unflatten(-1, (WINDOW, WINDOW))
         right, down = (points - whole).to(windows.dtype)[..., None, None].unbind(2)
         columns = windows[:, :, :-1].lerp(windows[:, :, 1:], right)

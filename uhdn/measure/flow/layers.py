@@ -123,4 +123,4 @@ class Gru(nn.Module):
         both = torch.cat([hidden, motion], dim=1)
         update, reset = self.gates(both).add_(prepared[0]).sigmoid_().chunk(2, dim=1)
         both[:, :HIDDEN] *= reset
-        return hidden.lerp_(self.candidate(both).add_(prepared[1]).tanh_(), update)
+        return hidden.lerp(self.candidate(both).add_(prepared[1]).tanh_(), update)

@@ -17,6 +17,27 @@ CELL = 8
 LEAST_SIDE = 128
 
 
+def quickest_dtype(device: str) -> torch.dtype:
+    """Never bfloat16: on violent motion, RAFT amplifies its rounding beyond our tolerances."""
+    return torch.float16 if device == "cuda" else torch.float32
+
+
+def settled(before: Tensor, after: Tensor, left: int) -> Tensor:
+    """Whether each pair's motion would stay in tolerance if `left` more steps were like the last.
+
+    Steps shrink as RAFT converges, so this overstates what is to come. The tolerances are a
+    build's (2% of a group's mean, 5% of a crop's), with floors for flow at half the source's size.
+    """
+    before, after = (
+        F.avg_pool2d(CELL * flow[:, :1].hypot(flow[:, 1:]), 8, ceil_mode=True).flatten(1)
+        for flow in (before, after)
+    )
+    drift = (after - before).abs() * left
+    group = drift.mean(dim=1) <= (0.02 * after.mean(dim=1)).clamp(min=0.05)
+    crops = (drift <= (0.05 * after).clamp(min=0.25)).float().mean(dim=1) >= 0.95
+    return (group & crops).view(-1, 1, 1, 1)
+
+
 class Raft(nn.Module):
     """Maps two batches of N×3×H×W frames in 0–1, of any size, to N×2×H×W flow in pixels.
 
@@ -42,12 +63,25 @@ class Raft(nn.Module):
             raise not_raft(path) from error
 
     @torch.no_grad()
-    def forward(self, first: Tensor, second: Tensor, *, iterations: int = ITERATIONS) -> Tensor:
+    def forward(
+        self,
+        first: Tensor,
+        second: Tensor,
+        *,
+        iterations: int = ITERATIONS,
+        stop_early: bool = False,
+    ) -> Tensor:
+        """With `stop_early`, each pair's flow is taken as soon as it has `settled`."""
         height, width = first.shape[-2:]
         with torch.autocast(first.device.type, enabled=False):
             estimates = self.refine(self._prepared(first), self._prepared(second))
-            for _ in range(iterations):
-                flow, hidden = next(estimates)
+            flow, hidden = next(estimates)
+            done = torch.zeros(len(flow), 1, 1, 1, dtype=torch.bool, device=flow.device)
+            for left in reversed(range(iterations - 1)):
+                before, (new_flow, new_hidden) = flow, next(estimates)
+                flow, hidden = flow.where(done, new_flow), hidden.where(done, new_hidden)
+                if stop_early and (done := done | settled(before, flow, left)).all():
+                    break
             return self._enlarge(flow, hidden)[..., :height, :width]
 
     def refine(self, first: Tensor, second: Tensor) -> Iterator[tuple[Tensor, Tensor]]:

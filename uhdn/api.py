@@ -1,0 +1,110 @@
+"""The calls that put a build together."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TypedDict, Unpack, get_args
+
+import pandas as pd
+
+from uhdn.curate import advice
+from uhdn.errors import UhdnError
+from uhdn.measure.flow.estimators import Estimator
+from uhdn.measure.flow.weights import named_weights
+from uhdn.passes.clips import Memory
+from uhdn.passes.committing import commit_outcome, remember, store_recipe
+from uhdn.passes.executor import open_executor
+from uhdn.passes.ingest import find_footage, ingest
+from uhdn.passes.job import Job
+from uhdn.passes.pipeline import Stage, run_passes
+from uhdn.progress import log
+from uhdn.recipe import Recipe, load_recipe
+from uhdn.store.cache import Cache
+from uhdn.store.dataset import Dataset, is_dataset, open_dataset
+from uhdn.store.folder import CACHE, RECIPE, check_folder, claim
+
+Sources = str | Path | Iterable[str | Path]
+
+
+class Options(TypedDict, total=False):
+    """The keywords of `build`, which are those of `run_until`."""
+
+    recipe: str | Path | Recipe | None
+    settings: Mapping[str, object] | None
+    flow_weights: str | Path | None
+    device: str
+    workers: int | None
+    ray: str | None
+    resplit: bool
+
+
+def build(sources: Sources, output: str | Path, **options: Unpack[Options]) -> Dataset:
+    """Add `sources` to the dataset in `output`, bring it in line with its recipe, and report.
+
+    Only what was never measured is measured, so the same call also resumes a broken build.
+    """
+    run_until("crop", sources, output, **options)
+    return open_dataset(output)
+
+
+def run_until(
+    stage: Stage,
+    sources: Sources,
+    output: str | Path,
+    *,
+    recipe: str | Path | Recipe | None = None,
+    settings: Mapping[str, object] | None = None,
+    flow_weights: str | Path | None = None,
+    device: str = "auto",
+    workers: int | None = None,
+    ray: str | None = None,
+    resplit: bool = False,
+) -> dict[str, pd.DataFrame]:
+    """Run a build as far as `stage`, and give its tables by name. Only `crop` commits.
+
+    `recipe` is a bundled name, a file or a `Recipe`; by default the dataset's own, or else `paper`.
+    `settings` lays dotted keys over it, such as `{"flow.min_px": 5}`.
+    """
+    if stage not in get_args(Stage):
+        raise UhdnError(f"there is no stage {stage!r}. Choose from {', '.join(get_args(Stage))}.")
+    root = Path(output).expanduser().absolute()
+    roots = [sources] if isinstance(sources, str | Path) else sources
+
+    # Whatever can be refused at once is refused before the folder is touched.
+    check_folder(root)
+    resolved = load_recipe(recipe or _stored_recipe(root), settings)
+    memory = Memory.load(root)
+    found = find_footage([Path(r).expanduser() for r in roots], memory, dataset=root)
+    weights = named_weights(flow_weights) or memory.weights
+    estimator = Estimator.find(resolved.flow, weights) if stage in ("flow", "crop") else None
+
+    with (
+        open_executor(device=device, workers=workers, ray=ray) as executor,
+        claim(root) as previous,
+        Cache(root / CACHE) as cache,
+    ):
+        entries = ingest(found, Memory.load(root), resolved.colour, executor)
+        job = Job(root, resolved, previous, cache, executor, {e.clip_id: e for e in entries})
+        job.forget_strays()
+        outcome = run_passes(job, stage, estimator, resplit=resplit)
+        executor.dismiss("decode")
+        remember(job, weights if weights and weights.is_file() else None)
+        if stage == "crop" or previous is None:
+            store_recipe(job)
+        elif (recipe or settings) and resolved != load_recipe(_stored_recipe(root)):
+            log.info("These settings are a trial. Give them to `uhdn build` to keep them.")
+        if stage == "crop":
+            from uhdn.report.page import write_report  # It is slow to import.
+
+            assert estimator
+            commit_outcome(job, outcome, estimator)
+            write_report(root)
+    if stage != "ingest":  # Whose own table says it.
+        for line in advice.dropped_clips(outcome.tables["clips"]):
+            log.warning("Left out %s", line)
+    return outcome.tables
+
+
+def _stored_recipe(root: Path) -> str | Path | Recipe:
+    if (root / RECIPE).exists():
+        return root / RECIPE
+    return open_dataset(root).recipe if is_dataset(root) else "paper"

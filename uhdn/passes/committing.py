@@ -1,0 +1,77 @@
+"""The end of a build: make its tables the dataset, and remember what the next command needs."""
+
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+import pandas as pd
+
+from uhdn.curate.review import ids_named, is_absolute
+from uhdn.errors import UhdnError
+from uhdn.measure.flow.estimators import Estimator
+from uhdn.passes.clips import Memory
+from uhdn.passes.job import Job
+from uhdn.passes.pipeline import Outcome
+from uhdn.passes.previews import index_previews
+from uhdn.recipe import Recipe, load_recipe
+from uhdn.store.dataset import Info
+from uhdn.store.files import write_text
+from uhdn.store.folder import RECIPE, commit, note_samples
+
+LIBRARIES = (
+    "uhdn",
+    "av",
+    "numpy",
+    "opencolorio",
+    "opencv-python-headless",
+    "rawpy",
+    "scenedetect-headless",
+    "torch",
+)
+
+
+def remember(job: Job, weights: Path | None) -> None:
+    Memory(clips=[entry.seen for entry in job.entries.values()], weights=weights).save(job.root)
+
+
+def store_recipe(job: Job) -> None:
+    """Write the recipe that the next command starts from, unless it says the same already."""
+    path = job.root / RECIPE
+    with suppress(UhdnError):
+        if load_recipe(path) == job.recipe:
+            return
+    write_text(path, job.recipe.to_toml())
+
+
+def commit_outcome(job: Job, outcome: Outcome, estimator: Estimator) -> None:
+    info = Info(
+        recipe=_publishable(job.recipe, outcome.tables["clips"]),
+        weights_sha256=estimator.weights_sha256,
+        libraries=_library_versions(),
+        sides=outcome.sides,
+    )
+    if job.previous:
+        note_samples(job.root, job.previous.samples["path"], job.previous.recipe.groups.length)
+    index_previews(
+        job.cache, {e.clip_id: job.scan(e.clip_id).key for e in job.usable()} | job.motion_keys
+    )
+    commit(job.root, info, outcome.tables)
+
+
+def _publishable(recipe: Recipe, clips: pd.DataFrame) -> Recipe:
+    """Without absolute paths: a LUT goes by its file's name, and a reviewed path by its ids."""
+    fields = recipe.model_dump()
+    for colour in (fields["colour"], *fields["colour"]["overrides"]):
+        colour["lut"] = Path(colour["lut"]).name
+    for key, entries in fields["review"].items():
+        named = (ids_named(e, clips, key) if is_absolute(e) else [e] for e in entries)
+        fields["review"][key] = [entry for ids in named for entry in ids]
+    return Recipe.model_validate(fields)
+
+
+def _library_versions() -> dict[str, str]:
+    versions = {}
+    for name in LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions

@@ -1,0 +1,198 @@
+"""Run a function over tasks on worker processes that can crash and be replaced.
+
+Every worker computes on one thread. That is the quickest use of many cores, and it makes a result
+the same whatever the number of workers. This module stays light, since each worker imports it.
+"""
+
+import os
+import signal
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any, Literal, Protocol, Self, TypeVar
+
+import loky
+import psutil
+
+from uhdn.errors import UhdnError
+from uhdn.measure.device import count_gpus, pick_device
+
+T = TypeVar("T")
+R = TypeVar("R")
+Work = Literal["decode", "flow", "gpu"]
+
+ATTEMPTS = 2
+HANG_S = 30.0
+BYTES_PER_WORKER = {"decode": 1.0e9, "flow": 2.0e9}
+WORKER_ENVIRONMENT = {
+    **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"),
+    "OPENCV_FOR_THREADS_NUM": "1",
+    "THP_MEM_ALLOC_ENABLE": "1",  # Huge pages spare torch a page fault for each 4 KB.
+}
+
+
+class Crash(Exception):
+    """The task ended its worker's process at every attempt."""
+
+
+class Worker(Protocol):
+    def submit(self, function: Callable[[T], R], task: T) -> Future[R]:
+        """Start a task. Its future raises `BrokenExecutor` if the process dies."""
+
+    def stop(self) -> None:
+        """End the process, if any. The next task starts a new one."""
+
+
+class Executor(ABC):
+    device: str
+    """Where flow is computed: `cpu` or `cuda`."""
+
+    def __init__(self) -> None:
+        self._pools: dict[Work, list[Worker]] = {}
+
+    @abstractmethod
+    def hire(self, work: Work) -> list[Worker]:
+        """As many workers as this kind of work should have."""
+
+    def decoder_threads(self, tasks: int) -> int:
+        """Threads for each of so many decoders. Two keep the cores busy as the tasks run out."""
+        return 2
+
+    def map(
+        self, function: Callable[[T], R], tasks: Iterable[T], *, work: Work = "decode"
+    ) -> Iterator[tuple[T, R | Exception]]:
+        """Each task with its result, or with what it raised, as they finish.
+
+        A task is drawn only when a worker is free, so `tasks` may be another kind of work's map.
+        """
+        if work not in self._pools:
+            self._pools[work] = self.hire(work)
+        idle, waiting = self._pools[work][::-1], iter(tasks)
+        running: dict[Future[R], tuple[Worker, T, int]] = {}
+        finished: list[tuple[T, R | Exception]] = []
+        try:
+            while True:
+                for _, task in zip(range(len(idle)), waiting, strict=False):
+                    worker = idle.pop()
+                    running[worker.submit(function, task)] = worker, task, 1
+                yield from finished
+                if not running:
+                    return
+                finished = []
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    worker, task, attempt = running.pop(future)
+                    outcome = _outcome(future)
+                    if isinstance(outcome, Crash):
+                        worker.stop()
+                        if attempt < ATTEMPTS:
+                            running[worker.submit(function, task)] = worker, task, attempt + 1
+                            continue
+                    idle.append(worker)
+                    finished.append((task, outcome))
+        finally:
+            for worker, _, _ in running.values():
+                worker.stop()
+
+    def dismiss(self, *kinds: Work) -> None:
+        """Give back the memory that these kinds of worker hold."""
+        for work in kinds:
+            for worker in self._pools.pop(work, []):
+                worker.stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.dismiss(*self._pools)
+
+
+def _outcome(future: Future[R]) -> R | Exception:
+    try:
+        return future.result()
+    except BrokenExecutor:
+        return Crash()
+    except Exception as error:
+        return error
+
+
+def open_executor(
+    *, device: str = "auto", workers: int | None = None, ray: str | None = None
+) -> Executor:
+    """Workers on this machine, or on the Ray cluster at `ray`."""
+    if workers is not None and workers < 1:
+        raise UhdnError(f"workers cannot be {workers}. Give 1 or more.")
+    if ray is None:
+        return LocalExecutor(device, workers)
+    try:
+        from uhdn.passes.cluster import RayExecutor
+    except ModuleNotFoundError:
+        raise UhdnError(
+            "--ray needs Ray. Install uhdn's `ray` extra, or pip install ray."
+        ) from None
+    return RayExecutor(ray, device, workers)
+
+
+class LocalExecutor(Executor):
+    def __init__(self, device: str = "auto", workers: int | None = None) -> None:
+        super().__init__()
+        self.device = pick_device(device)
+        self.workers = workers
+        self.cores: int = loky.cpu_count()
+
+    def hire(self, work: Work) -> list[Worker]:
+        if work == "gpu":
+            visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+            gpus = visible.split(",") if visible else [str(gpu) for gpu in range(count_gpus())]
+            return [LocalWorker(CUDA_VISIBLE_DEVICES=gpu) for gpu in gpus[: count_gpus()]]
+        fit = int(psutil.virtual_memory().available / BYTES_PER_WORKER[work])
+        return [LocalWorker() for _ in range(self.workers or max(1, min(self.cores, fit)))]
+
+    def decoder_threads(self, tasks: int) -> int:
+        return min(16, max(2, self.cores // max(1, min(tasks, self.workers or tasks))))
+
+
+class LocalWorker:
+    """One spawned process, so that a crash costs one task and tells which."""
+
+    def __init__(self, **environment: str) -> None:
+        self._environment = WORKER_ENVIRONMENT | environment
+        self._process: tuple[ProcessPoolExecutor, Connection, Connection] | None = None
+
+    def submit(self, function: Callable[[T], R], task: T) -> Future[R]:
+        if self._process is None:
+            # Unlike multiprocessing's, loky's processes do not run the caller's script again.
+            context: Any = loky.backend.get_context("loky")
+            theirs, ours = context.Pipe(duplex=False)
+            pool = ProcessPoolExecutor(1, context, _start, (self._environment, theirs, HANG_S))
+            self._process = pool, theirs, ours
+        try:
+            return self._process[0].submit(function, task)
+        except BrokenExecutor:  # It died while idle.
+            self.stop()
+            return self.submit(function, task)
+
+    def stop(self) -> None:
+        if self._process is not None:
+            (pool, theirs, ours), self._process = self._process, None
+            ours.close()
+            pool.shutdown(cancel_futures=True)
+            theirs.close()
+
+
+def _start(environment: dict[str, str], lifeline: Connection, hang_s: float) -> None:
+    os.environ.update(environment)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_die_with, args=[lifeline], daemon=True).start()
+    from uhdn.footage import watchdog  # After the environment is set, as it imports NumPy.
+
+    watchdog.arm(hang_s)
+
+
+def _die_with(lifeline: Connection) -> None:
+    """End this process when the other end closes, as it does if the parent is killed."""
+    with suppress(EOFError, OSError):
+        lifeline.recv_bytes()
+    os._exit(0)

@@ -1,0 +1,51 @@
+"""Pass 3 over a whole shoot: the motion of each chosen group that the cache lacks."""
+
+from typing import NoReturn
+
+import pandas as pd
+
+from uhdn.box import Box
+from uhdn.curate.verdicts import kept
+from uhdn.measure.flow.estimators import Estimator
+from uhdn.measure.motion_map import MotionMap
+from uhdn.passes.clips import need_pixels
+from uhdn.passes.job import ClipLost, Job
+from uhdn.passes.motion import measure_motion
+from uhdn.passes.tasks import ReadEnds
+from uhdn.progress import track
+from uhdn.store.cache import key_of
+
+
+def measure_groups(job: Job, groups: pd.DataFrame, estimator: Estimator) -> pd.DataFrame:
+    """Add `flow_px` to the groups that are still kept."""
+    job.motion_keys, missing = {}, []
+    columns = ["group_id", "clip_id", "first_frame", "last_frame", *Box._fields]
+    for group_id, clip_id, first, last, *edges in groups.loc[kept(groups), columns].to_numpy(
+        object
+    ):
+        box = Box(*edges)
+        size = estimator.working_size(box.width, box.height)
+        key = key_of(job.scan(clip_id).key, first, last, box, size, estimator.key)
+        job.motion_keys[group_id] = key
+        if key not in job.cache:
+            missing.append((clip_id, key, (first, last), box, size))
+    need_pixels(job.entries[clip_id] for clip_id, *_ in missing)
+
+    def failed(task: ReadEnds, error: Exception) -> NoReturn:
+        job.entries[task.clip_id].fail(error)
+        raise ClipLost
+
+    threads = job.executor.decoder_threads(len(missing))
+    tasks = (
+        ReadEnds(clip_id, job.entries[clip_id].clip, threads, key, job.marks(clip_id, ends), *rest)
+        for clip_id, key, ends, *rest in missing
+    )
+    measured = measure_motion(job.executor, estimator, ReadEnds.run, tasks, failed=failed)
+    for task, motion in track(measured, "Measuring flow", len(missing)):
+        job.cache[task.key] = motion.to_bytes()
+    flow_px = {group_id: motion_of(job, group_id).flow_px for group_id in job.motion_keys}
+    return groups.assign(flow_px=groups["group_id"].map(flow_px).astype(float))
+
+
+def motion_of(job: Job, group_id: str) -> MotionMap:
+    return MotionMap.from_bytes(job.cache[job.motion_keys[group_id]])

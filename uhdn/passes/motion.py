@@ -1,0 +1,85 @@
+"""Pass 3: the motion of pairs of pictures. Some workers decode while others compute flow."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Generic, NamedTuple, TypeVar
+
+from uhdn.errors import UhdnError
+from uhdn.measure.flow.estimators import Estimator, Picture
+from uhdn.measure.motion_map import MotionMap
+from uhdn.passes.executor import Crash, Executor
+
+T = TypeVar("T")
+
+GPU_BATCH_PIXELS = 4 * 1920 * 1080
+
+
+class Pair(NamedTuple):
+    """Two pictures at the estimator's working size, and the source's (width, height)."""
+
+    first: Picture
+    last: Picture
+    size: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class _Batch(Generic[T]):
+    tasks: list[T]
+    pairs: list[Pair]
+
+
+def measure_motion(
+    executor: Executor,
+    estimator: Estimator,
+    read: Callable[[T], Pair],
+    tasks: Iterable[T],
+    *,
+    failed: Callable[[T, Exception], None],
+) -> Iterator[tuple[T, MotionMap]]:
+    """The motion map of the pair that `read` gives for each task, as they finish.
+
+    `read` runs on the workers. If it raises, `failed` is told, and may raise in its turn.
+    """
+
+    def readable() -> Iterator[tuple[T, Pair]]:
+        for task, outcome in executor.map(read, tasks):
+            if isinstance(outcome, Exception):
+                failed(task, outcome)
+            else:
+                yield task, outcome
+
+    on_gpu = executor.device == "cuda" and estimator.weights is not None
+    estimate = partial(_estimate, estimator, executor.device)
+    batches = _batches(readable(), GPU_BATCH_PIXELS if on_gpu else 0)
+    for batch, maps in executor.map(estimate, batches, work="gpu" if on_gpu else "flow"):
+        if isinstance(maps, Crash):
+            raise UhdnError(
+                "a flow worker died twice, most likely for lack of memory.\n"
+                "Run again with fewer --workers, or a lower flow.height."
+            )
+        if isinstance(maps, Exception):
+            raise maps
+        yield from zip(batch.tasks, maps, strict=True)
+    executor.dismiss("flow", "gpu")
+
+
+def _batches(read: Iterable[tuple[T, Pair]], pixels: int) -> Iterator[_Batch[T]]:
+    """Runs of pairs of one size, each sent off as soon as it holds `pixels`."""
+    batch: _Batch[T] = _Batch([], [])
+    for task, pair in read:
+        if batch.pairs and batch.pairs[0].first.shape != pair.first.shape:
+            yield batch
+            batch = _Batch([], [])
+        batch.tasks.append(task)
+        batch.pairs.append(pair)
+        if len(batch.pairs) * pair.first[..., 0].size >= pixels:
+            yield batch
+            batch = _Batch([], [])
+    if batch.pairs:
+        yield batch
+
+
+def _estimate(estimator: Estimator, device: str, batch: _Batch[T]) -> Sequence[MotionMap]:
+    fields = estimator([(pair.first, pair.last) for pair in batch.pairs], device)
+    return [MotionMap.of(f, p.first, p.size) for f, p in zip(fields, batch.pairs, strict=True)]
