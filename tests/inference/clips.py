@@ -43,6 +43,7 @@ def write(
     tags=None,
     matrix=None,
     sound=None,
+    last_s=None,
 ):
     """`sound` is (codec, layout, start, length, times of beeps), in seconds."""
     times = times or [Fraction(number) / fps for number in range(len(frames))]
@@ -57,11 +58,12 @@ def write(
             for tagged in (stream.codec_context, *frames):
                 setattr(tagged, name, value)
         stream.set_display_matrix(matrix)
+        stream.codec_context.flags |= av.codec.context.Flags.frame_duration
         if sound:
             _write_beeps(container, *sound)
         for frame, time in zip(frames, times, strict=True):
             frame.pts, frame.time_base = round(time * 60_000), Fraction(1, 60_000)
-            frame.duration = round(60_000 / fps)
+            frame.duration = round(60_000 * (last_s if last_s and frame is frames[-1] else 1 / fps))
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path

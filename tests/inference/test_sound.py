@@ -30,7 +30,7 @@ def beeping(path, codec, layout="stereo", *, picture_s=0, sound_s=0):
         ("in.ts", "aac", "out.mkv", "aac"),
         ("in.mov", "pcm_s16be", "out.mp4", "pcm_s16be"),
         ("in.mkv", "pcm_s24le", "out.mov", "pcm_s24le"),
-        ("in.mkv", "flac", "out.mov", "alac"),
+        ("in.mkv", "flac", "out.mov", "pcm_s24le"),
         ("in.mkv", "libopus", "out.mov", "aac"),
         ("in.mp4", "aac", "out.webm", "opus"),
     ],
@@ -57,7 +57,7 @@ def test_copied_sound_is_the_same_samples(tmp_path, network, output, layout):
 
 @pytest.mark.parametrize(
     ("slow", "codec", "layout", "sound_s"),
-    [(2, "aac", "stereo", 0), (3, "pcm_s16be", "mono", 0.15), (8, "pcm_s24le", "5.1", 0)],
+    [(2, "aac", "stereo", 0), (3, "pcm_s16be", "mono", 0.15), (8, "pcm_s24le", "7.1", 0)],
 )
 def test_slowed_sound_stays_in_step(tmp_path, network, slow, codec, layout, sound_s):
     source = beeping(tmp_path / "in.mov", codec, layout, sound_s=sound_s)

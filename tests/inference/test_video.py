@@ -1,5 +1,6 @@
 import struct
 from fractions import Fraction
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -9,6 +10,8 @@ import torch
 from tests.inference.clips import numbers, read, textured, write
 from uhdn.demo.render import pan, write_clip
 from uhdn.errors import UhdnError
+from uhdn.footage import Source, probe
+from uhdn.inference.encoder import check_dynamic_metadata
 from uhdn.inference.interpolate import interpolate
 
 TAGS = "color_range", "colorspace", "color_trc", "color_primaries"
@@ -204,3 +207,23 @@ def test_a_gpu_agrees_with_the_cpu(tmp_path, weights):
     source = write(tmp_path / "in.mp4", [textured(n, "yuv422p10le") for n in (0, 4)])
     cpu, gpu = (run(source, f"{name}.mp4", weights, device=name) for name in ("cpu", "cuda"))
     assert abs(cpu.planes[1][0] - gpu.planes[1][0]).max() <= 2
+
+
+@pytest.mark.parametrize(("tag", "siting"), [("topleft", (0, 0)), ("center", (0.5, 0.5))])
+def test_chroma_siting_is_kept(tmp_path, network, tag, siting):
+    run(counting(tmp_path / "in.mp4", options={"chroma_sample_location": tag}))
+    assert probe(Source(path=tmp_path / "out.mp4", name="out")).chroma_siting == siting
+
+
+def test_a_long_last_frame_keeps_its_length(tmp_path, network):
+    times = [Fraction(number, 25) for number in range(6)]
+    source = counting(tmp_path / "in.mp4", 6, times=times, last_s=2)
+    assert run(source).duration == pytest.approx(2.2)
+
+
+def test_dolby_vision_needs_a_base_layer(caplog):
+    side_data = {"DOVI_RPU_BUFFER": b""}
+    with pytest.raises(UhdnError, match="Dolby Vision"):
+        check_dynamic_metadata(SimpleNamespace(side_data=side_data, color_trc=2))
+    check_dynamic_metadata(SimpleNamespace(side_data=side_data, color_trc=18))
+    assert "left out" in caplog.text

@@ -1,5 +1,6 @@
 """`uhdn interpolate`."""
 
+import signal
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from uhdn.cli.network import network_options
 @click.option("--factor", type=int, metavar="N", help="N times the frames. [default: 2]")
 @click.option("--fps", metavar="F", help="Convert to this frame rate, such as 60 or 59.94.")
 @click.option("--slow", type=int, metavar="N", help="N times as long, at the same frame rate.")
-@click.option("--crf", type=int, help="0 is lossless; higher is smaller. [default: 12]")
+@click.option("--crf", type=int, help="0 is lossless; higher is smaller. [default: 10]")
 @click.option("--cuts/--no-cuts", default=True, help="Repeat a frame at a cut. [default: on]")
 @click.option("--overwrite", is_flag=True, help="Replace the output if it exists.")
 @network_options
@@ -31,5 +32,7 @@ def command(**arguments: Any) -> None:
     """Make the frames between those of a video, or between two pictures."""
     from uhdn.inference.interpolate import interpolate
 
+    # A scheduler's SIGTERM then removes the half-written file, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     for path in interpolate(**{k: v for k, v in arguments.items() if v is not None}):
         click.echo(click.format_filename(path))

@@ -13,21 +13,19 @@ class Container(NamedTuple):
     copied_sound: tuple[str, ...]
     """Sound in these codecs is carried over as it is."""
     lossy_sound: str
-    lossless_sound: str
+    lossless_sound: str = "pcm_s24le"
 
 
 _PCM = "pcm_s16le", "pcm_s16be", "pcm_s24le", "pcm_s24be", "pcm_s32le", "pcm_s32be", "pcm_f32le"
 _SOUND = "aac", "ac3", "eac3", "mp3", "alac", *_PCM
 _VIDEO = "libx264", "libx265", "libvpx-vp9", "ffv1"
-_MP4 = Container("mp4", _VIDEO, (*_SOUND, "flac", "opus"), "aac", "alac")
+_MP4 = Container("mp4", _VIDEO, (*_SOUND, "flac", "opus"), "aac")
 
 CONTAINERS = {
     ".mp4": _MP4,
     ".m4v": _MP4,
-    ".mov": Container("mov", _VIDEO[:2], _SOUND, "aac", "alac"),
-    ".mkv": Container(
-        "matroska", _VIDEO, (*_SOUND, "flac", "opus", "vorbis", "dts", "mp2"), "aac", "flac"
-    ),
+    ".mov": Container("mov", _VIDEO[:2], _SOUND, "aac"),
+    ".mkv": Container("matroska", _VIDEO, (*_SOUND, "flac", "opus", "vorbis", "dts", "mp2"), "aac"),
     ".webm": Container("webm", ("libvpx-vp9",), ("opus", "vorbis"), "libopus", "libopus"),
 }
 

@@ -4,6 +4,7 @@ import struct
 from fractions import Fraction
 
 import av
+from av.codec.context import Flags
 from av.container import OutputContainer
 
 from uhdn.errors import UhdnError
@@ -12,7 +13,7 @@ from uhdn.inference.containers import Container
 from uhdn.inference.planes import Coding
 from uhdn.progress import log
 
-DEFAULT_CRF = 12
+DEFAULT_CRF = 10
 MAX_CRF = 51
 _SITINGS = {(0.0, 0.0): "topleft", (0.5, 0.5): "center"}  # The default is "left".
 _HDR_TRANSFERS = 16, 18  # PQ and HLG, in ITU-T H.273
@@ -34,7 +35,7 @@ def add_video_stream(
     """A stream with the tags of `source`, the clip's first frame. A `crf` of 0 is lossless."""
     if container.muxer in ("matroska", "webm") and rate > 1000:
         raise UhdnError(f"this kind of file cannot time {float(rate):g} fps. Write .mp4 or .mov.")
-    _check_dynamic_metadata(source)
+    check_dynamic_metadata(source)
     hevc_suits = header.codec == "hevc" or coding.bits > 8 or source.color_trc in _HDR_TRANSFERS
     encoder = _choose_encoder(container, coding, prefer_hevc=hevc_suits)
     stream = output.add_stream(encoder, rate, _options(encoder, source, crf), time_base=time_base)
@@ -44,6 +45,7 @@ def add_video_stream(
     stream.color_range, stream.colorspace = coding.color_range, coding.colorspace
     stream.color_trc, stream.color_primaries = source.color_trc, source.color_primaries
     stream.thread_type = "AUTO"
+    stream.codec_context.flags |= Flags.frame_duration
     stream.max_b_frames = 0  # They are coded more coarsely, and any frame may be an original.
     if encoder == "libx265" and container.muxer in ("mp4", "mov"):
         stream.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default, hev1.
@@ -118,7 +120,7 @@ def _mastering_display(source: av.VideoFrame) -> str | None:
     return f"G{green}B{blue}R{red}WP{white}L({brightest},{darkest})"
 
 
-def _check_dynamic_metadata(source: av.VideoFrame) -> None:
+def check_dynamic_metadata(source: av.VideoFrame) -> None:
     dolby_vision = "DOVI_RPU_BUFFER" in source.side_data or "DOVI_METADATA" in source.side_data
     if dolby_vision and source.color_trc == UNTAGGED:
         raise UhdnError(

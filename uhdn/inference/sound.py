@@ -104,7 +104,6 @@ def _add_encoder(
     target = output.add_stream(codec.name, rate, time_base=Fraction(1, rate))
     assert isinstance(target, av.AudioStream)
     target.layout = f"{source.channels}c"
-    target.format = max(codec.audio_formats or [], key=lambda each: each.bits)
     target.bit_rate = BITS_PER_CHANNEL_S * source.channels
     return target
 

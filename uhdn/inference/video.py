@@ -33,7 +33,7 @@ def interpolate_video(
     try:
         _interpolate(network, _open_clip(source), target, retiming, crf=crf, cuts=cuts)
     except FootageError as error:
-        raise UhdnError(f"cannot interpolate {source}: {error}.") from None
+        raise UhdnError(f"cannot interpolate {source}: {error}") from None
     except av.FFmpegError as error:
         raise UhdnError(
             f"cannot write the video: {error.strerror}.\n"
