@@ -6,6 +6,7 @@ from pathlib import Path
 from uhdn.datasets.frames import FrameSet, contents
 from uhdn.datasets.layouts import LAYOUTS
 from uhdn.errors import UhdnError
+from uhdn.store.dataset import PRIVATE
 
 __all__ = ["LAYOUTS", "detect_layout", "list_frame_sets", "locate"]
 
@@ -28,7 +29,10 @@ def list_frame_sets(
     if wanted := [each for each in listed if split in (None, each.split)]:
         return wanted
     if split and (other := next(iter(LAYOUTS[layout].read(folder, None)), None)):
-        raise UhdnError(f"{root} has no {split} split: all of it is `{other.split}`.")
+        raise UhdnError(
+            f"{root} has no {split} split: all of it is `{other.split}`.\n"
+            "Name a dataset that has one."
+        )
     raise UhdnError(f"{root} holds no frames to read.\nExpected {LAYOUTS[layout].looks_like}.")
 
 
@@ -45,7 +49,7 @@ def locate(root: str | Path, layout: str | None = None) -> tuple[str, Path]:
         raise UhdnError(f"{root} holds several datasets: {names}.\nName the folder of one.")
     if found:
         return found[0]
-    if (folder / ".uhdn").is_dir():
+    if (folder / PRIVATE).is_dir():
         # Its folders of frames are there before the manifests that say which of them count.
         return layout or "uhdn", folder
     return layout or "folders", folder
