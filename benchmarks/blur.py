@@ -1,6 +1,6 @@
-"""How well the blur filter tells sharp frames from defocused ones, beside variance of the Laplacian.
+"""How well the blur filter tells sharp frames from defocused ones.
 
-python -m benchmarks.blur            accuracy on real scenes, degraded so that the answer is known
+python -m benchmarks.blur            accuracy on real scenes, beside variance of the Laplacian
 python -m benchmarks.blur --speed    the cost of one 4K frame
 """
 
@@ -31,7 +31,7 @@ CONDITIONS = {
 def versions(
     picture: np.ndarray, rng: np.random.Generator
 ) -> Iterator[tuple[bool, str, np.ndarray]]:
-    """Six sharp and six defocused versions of a picture: whether sharp, which kind, and the pixels."""
+    """Six sharp and six defocused versions of a picture: whether sharp, the kind, and pixels."""
     radius = least_radius(picture)
     for _ in range(2):
         yield True, "as filmed", picture
@@ -80,7 +80,7 @@ def best_threshold(sharp: pd.Series, scores: pd.Series) -> float:
 
 
 def report(table: pd.DataFrame) -> None:
-    """Print the share of right answers. The Laplacian gets its best threshold for this very table."""
+    """Print the share of right answers. The Laplacian gets the threshold that suits it best."""
     thresholds = {
         "uhdn": load_recipe().blur.min_sharpness,
         "laplacian": best_threshold(table["sharp"], table["laplacian"]),

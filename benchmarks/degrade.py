@@ -48,7 +48,7 @@ def sharp_subject(picture: np.ndarray, background: np.ndarray, size: float) -> n
 def record(
     picture: np.ndarray, rng: np.random.Generator, *, noise: float, transfer: str, crf: int | None
 ) -> tuple[np.ndarray, tuple[int, int]]:
-    """A luma plane and its nominal range: with `noise` in 8-bit levels, and through H.264 at `crf`."""
+    """A luma plane and its nominal range, with `noise` in 8-bit levels and H.264 at `crf`."""
     black, white = {"sdr": (16, 235), "slog3": (0, 1023)}.get(transfer, (64, 940))
     levels = np.linspace(0, 1, 4096)
     with np.errstate(invalid="ignore"):  # colour-science works out both branches of HLG

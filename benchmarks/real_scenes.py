@@ -13,7 +13,7 @@ import numpy as np
 HALVES = ("tuning", "held out")
 
 # First and last frames of the shots in edited clips (model-labelled). The last shot of bikes.mp4
-# is out of focus as filmed, and nasa_13013.mp4 returns to its first set-up.
+# has only eight frames, and nasa_13013.mp4 returns to its first set-up.
 SHOTS = {
     "bikes": [(0, 29), (30, 75), (76, 136), (137, 186), (187, 241)],
     "nasa_13013": [(0, 120), (150, 201)],

@@ -10,6 +10,7 @@ from benchmarks.real_scenes import Scene, resized
 from uhdn.demo.render import scenery
 
 Shot = list[np.ndarray]
+PATTERN = scenery(2**31, 320, 320)
 CHANGES = ("moved subject", "shift", "zoom", "exposure", "all at once", "pan")
 
 
@@ -38,7 +39,9 @@ def film(
         frame = cv2.getRectSubPix(picture, size, corner + (size - 1) / 2)
         if subject is not None:
             _add_subject(frame, np.multiply(subject, size), subject_area)
-        frame = frame * 2 ** (stops / 2.2) + rng.normal(0, 1.5, frame.shape)
+        frame = frame * np.float32(2 ** (stops / 2.2)) + 1.5 * rng.standard_normal(
+            frame.shape, "f4"
+        )
         frame = frame.clip(0, 255).astype(np.uint8)
         if captions:
             _add_captions(frame)
@@ -53,19 +56,19 @@ def _add_subject(frame: np.ndarray, centre: np.ndarray, area: float) -> None:
     radius = np.sqrt(area * height * width / np.pi)
     y, x = np.mgrid[:height, :width] - np.rint(centre[::-1, None, None]).astype(int)
     inside = np.hypot(x * 1.15, y / 1.15) < radius
-    frame[inside] = scenery(2**31, 320, 320)[y[inside] + 160, x[inside] + 160]
+    frame[inside] = PATTERN[y[inside] + 160, x[inside] + 160]
 
 
 def _add_captions(frame: np.ndarray) -> None:
     height, width = frame.shape[:2]
-    frame[6:36, width - 46 : width - 6] = scenery(2**31, 320, 320)[100:130, 100:140]
+    frame[6:36, width - 46 : width - 6] = PATTERN[100:130, 100:140]
     for line, text in enumerate(["The same words are shown", "under every one of the shots"]):
         corner = (width // 8, height - 26 + 17 * line)
         cv2.putText(frame, text, corner, cv2.FONT_HERSHEY_SIMPLEX, width / 600, (255,) * 3, 1)
 
 
 def retake(pictures: Sequence[np.ndarray], change: str, rng: np.random.Generator) -> list[Shot]:
-    """Two takes that differ by `change`. They use alternate pictures, so a clip's action moves on."""
+    """Two takes that differ by `change`. They use alternate pictures, so the action moves on."""
     first, second = {}, {}
     sign = rng.choice([-1, 1])
     if change in ("moved subject", "all at once"):
@@ -95,7 +98,7 @@ def real_takes(scene: Scene) -> Iterator[tuple[str, list[Shot]]]:
 
 
 def lookalikes(count: int, seed: int) -> Iterator[tuple[str, Shot]]:
-    """`count` shots of each kind that is easily confused, every one of them a scene of its own."""
+    """`count` shots of each kind that is easily confused. No two of a kind are one scene."""
     rng = np.random.default_rng(seed)
     y, x = np.mgrid[:226, :400]
     for _ in range(count):
@@ -114,6 +117,7 @@ def lookalikes(count: int, seed: int) -> Iterator[tuple[str, Shot]]:
             "rendered": (scene, {}),
             "same subject": (scene, {"subject": (0.5, 0.55), "subject_area": 0.35}),
             "same subject, plain wall": (wall, {"subject": (0.5, 0.55), "subject_area": 0.25}),
+            "same subject, off centre": (scene, {"subject": (0.2, 0.5), "subject_area": 0.3}),
             "same captions": (scene, {"captions": True}),
             "same captions, plain wall": (wall, {"captions": True}),
             "both": (scene, {"captions": True, "subject": (0.4, 0.45), "subject_area": 0.25}),

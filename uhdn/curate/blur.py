@@ -32,4 +32,5 @@ def group_sharpness(scores: Scores, firsts: NDArray[np.integer], span: int) -> S
         return np.full(len(firsts), np.nan)
     frames = np.asarray(firsts, np.intp)[:, None] + np.arange(span + 1)
     least = np.fmin.reduce(scores[frames], axis=1)
-    return np.where(np.isnan(least), np.interp(frames[:, 0], measured, scores[measured]), least)
+    between = np.interp(frames[:, 0], measured, scores[measured])
+    return np.asarray(np.where(np.isnan(least), between, least))

@@ -13,17 +13,16 @@ from numpy.typing import NDArray
 
 from uhdn.curate.neighbours import nearest_codes
 from uhdn.measure.background import read_views
-from uhdn.measure.likeness import likeness
+from uhdn.measure.likeness import MOST_BITS, likeness
 
 JOINED = 0.5
 """Shots that are linked this well need no further link between them."""
 CANDIDATES = 4
 """Other scenes that a scene is compared with in one round."""
-VIEW_PAIRS = 3
+VIEW_PAIRS = 6
 """Pairs of views that are tried for each of them."""
-VOTING_BITS = 14
-"""A landmark's vote is how many fewer bits than this differ from its nearest."""
-LEAST_VOTES = 8
+LEAST_VOTES = 14
+"""A landmark casts a vote for each bit that it is closer than it need be to match."""
 
 
 def match_backgrounds(descriptors: Sequence[bytes]) -> pd.DataFrame:
@@ -88,12 +87,12 @@ def _candidates(
 ) -> list[list[int]]:
     """The pairs of views worth comparing, likeliest first, each with its lower number first."""
     nearest, bits = nearest_codes(codes, scene_of_view[view_of_code])
-    voting = np.flatnonzero(bits < VOTING_BITS)
+    voting = np.flatnonzero(bits < MOST_BITS)
     ballots = pd.DataFrame(
         {
             "view": view_of_code[voting],
             "other": view_of_code[nearest[voting]],
-            "votes": VOTING_BITS - bits[voting].astype(np.int32),
+            "votes": MOST_BITS - bits[voting].astype(np.int32),
         }
     )
     pairs = ballots.groupby(["view", "other"]).sum().reset_index()

@@ -12,12 +12,21 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from uhdn.measure.likeness import CELLS, LANDMARKS, VIEW, Picture, View, agreement, likeness
+from uhdn.measure.likeness import (
+    CELLS,
+    LANDMARKS,
+    PLAN_STEP,
+    VIEW,
+    Picture,
+    View,
+    agreement,
+    likeness,
+)
 
-BACKGROUND_VERSION = 1
+BACKGROUND_VERSION = 3
 
-SAME_VIEW = 0.8
-"""The likeness at which a further view of a shot adds nothing."""
+SAME_VIEW = 0.7
+"""A view adds nothing if it is this much as like an earlier one as it is like itself."""
 LEAST_SHIFT = 6
 """Pixels of shift after which detail that still looks the same is said to repeat."""
 
@@ -32,7 +41,8 @@ def describe_background(thumbnails: Sequence[NDArray[np.uint8]]) -> bytes:
     """
     views: list[View] = []
     for view in map(_view, thumbnails):
-        if view["count"] >= 4 and all(likeness(view, other) < SAME_VIEW for other in views):
+        enough = SAME_VIEW * likeness(view, view)
+        if enough and all(likeness(view, other) < enough for other in views):
             views.append(view)
     return zlib.compress(b"".join(view.tobytes() for view in views))
 
@@ -60,9 +70,9 @@ def _view(rgb: NDArray[np.uint8]) -> View:
     for field, values in {
         "codes": _codes(detail, points),
         "points": (points - 0.5) / 2,
-        "plan": np.rint(2 * _shrunk(detail, columns, rows)).ravel(),
+        "plan": np.rint(_shrunk(detail, columns, rows) / PLAN_STEP).ravel(),
         "repeats": repeats[::2, ::2].ravel(),
-        "colours": _shrunk(rgb, columns // 4, rows // 4).reshape(-1, 3),
+        "colours": _shrunk(rgb, columns // 4, rows // 4).reshape(-1, 3) & 0xFC,
     }.items():
         view[field][: len(values)] = values
     return view

@@ -5,6 +5,7 @@ part that agrees must pass three tests at once, and the weakest of them is the s
 """
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import cv2
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 CELLS = 64 * 36
 LANDMARKS = 64
+PLAN_STEP = 0.7
 
 # Each field is filled from its start; the plan's shape follows the picture's.
 VIEW = np.dtype(
@@ -21,7 +23,7 @@ VIEW = np.dtype(
         ("count", "u1"),  # of landmarks
         ("codes", "u8", LANDMARKS),
         ("points", "f2", (LANDMARKS, 2)),  # x and y, in cells
-        ("plan", "i1", CELLS),  # detail, in halves of the local contrast
+        ("plan", "i1", CELLS),  # detail, in `PLAN_STEP`s of the local contrast
         ("repeats", "?", CELLS),
         ("colours", "u1", (CELLS // 16, 3)),  # one for every 4×4 cells
     ]
@@ -34,13 +36,15 @@ WINDOW = 7
 MOST_BITS = 18
 """Codes that differ in more bits than this are different landmarks."""
 
-# The value at which each test scores 0.5, fitted on the tuning half of `benchmarks/similarity.py`.
+# The value at which each test scores 0.5, as measured by `benchmarks/similarity.py`.
 ENOUGH_COVER = 0.15
 """What agrees, as a share of the picture. A logo and a subtitle cover less."""
 ENOUGH_SHARE = 0.34
 """What agrees, as a share of what either agrees or conflicts."""
 ENOUGH_SPREAD = 0.6
 """How far the agreement reaches along the longer side. A subject is compact."""
+LARGEST_SUBJECT = 0.35
+"""The cover of a subject in the middle that fills about half of the picture."""
 
 
 def likeness(first: View, second: View) -> float:
@@ -63,6 +67,8 @@ def agreement(first: Picture, second: Picture, side: int) -> tuple[Picture, Pict
 
 def _alignments(first: View, second: View) -> Iterator[Picture]:
     """Up to two ways to lay `second` on `first`, since the likeliest may follow the subject."""
+    if min(first["count"], second["count"]) < 3:
+        return
     ours, theirs = (view["codes"][: view["count"]] for view in (first, second))
     distances = np.bitwise_count(ours[:, None] ^ theirs)
     close = np.flatnonzero(distances.min(axis=1) <= MOST_BITS)
@@ -87,15 +93,20 @@ def _layers(view: View) -> Picture:
     """Rows × columns × (plan, repeats, inside, weight, red, green, blue)."""
     rows, columns = shape = view["shape"].tolist()
     layers = np.ones((rows, columns, 7), np.float32)
-    layers[..., 0] = view["plan"][: rows * columns].reshape(shape) / 2
+    layers[..., 0] = view["plan"][: rows * columns].reshape(shape) * PLAN_STEP
     layers[..., 1] = view["repeats"][: rows * columns].reshape(shape)
-    # The middle counts for little, because subjects are there, and so does the place of subtitles.
-    y, x = ((2 * np.arange(length) + 1) / length - 1 for length in shape)
-    outward = np.minimum(0.15 + 1.5 * (x**2 + y[:, None] ** 2), 1)
-    layers[..., 3] = np.where((y[:, None] > 0.55) & (abs(x) < 0.75), 0.15, outward)
+    layers[..., 3] = _weights(rows, columns)
     colours = view["colours"][: (rows // 4) * (columns // 4)].reshape(rows // 4, columns // 4, 3)
     layers[..., 4:] = cv2.resize(colours, (columns, rows))
     return layers
+
+
+@cache
+def _weights(rows: int, columns: int) -> Picture:
+    """The middle counts for little, because subjects are there. So does the place of subtitles."""
+    y, x = ((2 * np.arange(length) + 1) / length - 1 for length in (rows, columns))
+    outward = np.minimum(0.15 + 1.5 * (x**2 + y[:, None] ** 2), 1)
+    return np.where((y[:, None] > 0.55) & (abs(x) < 0.75), 0.15, outward)
 
 
 def _score(ours: Picture, theirs: Picture) -> float:
@@ -107,15 +118,19 @@ def _score(ours: Picture, theirs: Picture) -> float:
     agrees &= cv2.dilate(plain.view(np.uint8), np.ones((WINDOW, WINDOW), np.uint8)) == 0
     if not agrees.any():
         return 0.0
-    conflicts = busy & (alike < 0.45) | plain & _recoloured(ours[..., 4:], theirs[..., 4:], agrees)
+    # Unlike detail may be a subject that moved. A wall of another colour is harder to excuse.
+    recoloured = plain & _recoloured(ours[..., 4:], theirs[..., 4:], agrees)
+    conflict = (busy & (alike < 0.45)) + 3 * recoloured
 
     weight = np.minimum(ours[..., 3], theirs[..., 3])
     agreed = weight[agrees].sum()
     cover = agreed / max(weight[inside].sum(), 0.6 * ours[..., 3].sum())
-    share = agreed / (agreed + weight[conflicts].sum())
+    share = agreed / (agreed + (weight * conflict).sum())
     along = agrees.sum(axis=int(np.argmin(agrees.shape))).cumsum()
     start, end = np.searchsorted(along, (0.25 * along[-1], 0.75 * along[-1]))
     spread = (end - start) / (0.5 * len(along))  # 1 if even from end to end
+    # Agreement larger than a subject, with nothing against it, may lie anywhere.
+    spread = max(spread, ENOUGH_SPREAD * cover * share / LARGEST_SUBJECT)
     return min(
         float(np.interp(cover, (0, ENOUGH_COVER, 0.8), (0, 0.5, 1))),
         float(np.interp(share, (0, ENOUGH_SHARE, 1), (0, 0.5, 1))),

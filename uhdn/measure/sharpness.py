@@ -31,7 +31,7 @@ LOUDEST_SENSOR = 15.0**2
 LOUDEST_CODEC = 60.0
 """The most fine power that is put down to noise which an encoder has smeared."""
 EDGE_RATIO = 0.06
-"""The ratio that a clean edge gives, which scores 1."""
+"""The ratio that scores 1: about that of clean edges."""
 
 
 def sharpness(luma: NDArray[Any], luma_range: tuple[int, int]) -> tuple[float, Box]:
@@ -57,7 +57,7 @@ def sharpness(luma: NDArray[Any], luma_range: tuple[int, int]) -> tuple[float, B
 
 
 def _likeliest(luma: NDArray[Any], scale: float, side: int) -> list[Box]:
-    """Squares where a sample of the pixels has the most fine detail, outright or for its contrast."""
+    """Squares where a sparse sample has the most fine detail, outright or for its contrast."""
     stride, cell = round(2 * scale), PATCH // 4
     rows, columns = (length // stride // cell for length in luma.shape)
     sample = luma[::stride, ::stride][: rows * cell, : columns * cell].astype(np.float32, order="C")
