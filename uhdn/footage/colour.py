@@ -62,7 +62,7 @@ class Colour:
             return f"RAW ({self.authority})"
         gamut = self.gamut.removeprefix("Linear ").removesuffix(" (sRGB)").replace("Rec.", "BT.")
         parts = [self.lut.path.name] if self.lut else [TRANSFERS[self.encoding].title, gamut]
-        if self.matrix.title not in (gamut, known.BT709.title):
+        if self.matrix != (known.BT2020 if self.gamut == known.REC2020 else known.BT709):
             parts.append(f"{self.matrix.title} matrix")
         parts.append("full range" if self.full_range else "limited range")
         return f"{', '.join(parts)} ({self.authority})"

@@ -9,8 +9,10 @@ therefore the reference, and a threaded decoder gives up with `Trouble` at the f
 """
 
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 import av
@@ -21,6 +23,7 @@ from uhdn.footage.watchdog import watched
 
 MAX_REORDER = 16
 """No codec shows a frame further than this from its place in decoding order."""
+_TICKETS_KEPT = 256
 
 
 class Trouble(Exception):
@@ -90,11 +93,12 @@ def decode_packet(
 def decode(stream: av.VideoStream, packets: Iterable[Packet], *, threads: int) -> Iterator[Decoded]:
     """Every frame, in the order shown. With more than one thread this may raise `Trouble`."""
     # The HEVC decoder flags nothing: unless told to fail, it passes over errors in silence.
-    strict = threads > 1 or stream.codec_context.name == "hevc"
-    decoder = configure(stream, threads=threads, err_detect="explode" if strict else "0")
-    awaited: dict[int, _Ticket] = {}
+    is_hevc = stream.codec_context.name == "hevc"
+    err_detect = "explode" if is_hevc or threads > 1 else "0"
+    decoder = configure(stream, threads=threads, err_detect=err_detect)
+    sent: deque[_Ticket] = deque(maxlen=_TICKETS_KEPT)
+    awaited: set[int] = set()
     held: list[tuple[av.VideoFrame, _Ticket]] = []
-    last = _Ticket(-1, None, *[_Gop(-1, None, 0)] * 2)
 
     def fault(ticket: _Ticket) -> None:
         if threads > 1:
@@ -103,34 +107,44 @@ def decode(stream: av.VideoStream, packets: Iterable[Packet], *, threads: int) -
 
     def receive(frames: list[av.VideoFrame]) -> Iterator[Decoded]:
         for frame in frames:
-            ticket = awaited.pop(-1 if frame.pts is None else frame.pts, last)
+            ticket = next(
+                (ticket for ticket in reversed(sent) if ticket.order == frame.pts), sent[-1]
+            )
             if frame.is_corrupt:
                 fault(ticket)
+            awaited.discard(ticket.order)
             held.append((frame, ticket))
             newest = max(ticket.order for _, ticket in held)
-            overdue = [order for order in awaited if order < newest]
+            overdue = {order for order in awaited if order < newest}
             if not overdue or len(held) > MAX_REORDER:
-                for order in overdue:
-                    del awaited[order]
+                awaited.difference_update(overdue)
                 yield from _release(held)
 
-    for packet, last in _ticketed(packets):
+    for packet, ticket in _ticketed(packets):
         # The timestamp is the one thing that a decoder passes on, so the ticket rides in its place.
-        packet.pts = last.order
-        if not packet.is_discard:
-            awaited[last.order] = last
-        frames = None if packet.is_corrupt else decode_packet(decoder, packet)
-        if frames is None:
-            fault(last)
+        packet.pts = ticket.order
+        sent.append(ticket)
+        frames = None if is_hevc and _has_hole(packet) else decode_packet(decoder, packet)
+        if frames is None or packet.is_corrupt:
+            fault(ticket)
+        if frames is not None and not packet.is_discard and ticket.gop.first >= 0:
+            awaited.add(ticket.order)
         yield from receive(frames or [])
     yield from receive(decode_packet(decoder, None) or [])
-    if threads > 1 and any(order > last.order - threads for order in awaited):
+    if threads > 1 and any(order > sent[-1].order - threads for order in awaited):
         raise Trouble  # PyAV swallows an error in the last packets, and the frames after it.
     yield from _release(held)
 
 
+def _has_hole(packet: Packet) -> bool:
+    """A failed copy leaves runs of zeros, which HEVC rules out but its decoder accepts."""
+    data = bytes(packet).rstrip(b"\0")
+    hole = data.find(bytes(8))
+    return hole >= 0 and data[hole:].lstrip(b"\0")[0] != 1  # Padding, before a start code.
+
+
 def _ticketed(packets: Iterable[Packet]) -> Iterator[tuple[Packet, _Ticket]]:
-    previous = gop = _Gop(-1, None, 0)
+    previous = gop = _Gop(-1, None, -1)  # Whatever came before the first keyframe is missing.
     for order, packet in enumerate(packets):
         if packet.is_keyframe:
             position = gop.position if packet.pos is None else packet.pos
@@ -140,9 +154,11 @@ def _ticketed(packets: Iterable[Packet]) -> Iterator[tuple[Packet, _Ticket]]:
 
 
 def _release(held: list[tuple[av.VideoFrame, _Ticket]]) -> Iterator[Decoded]:
-    # Some muxers stamp frames in decoding order. Sorting gives each the time that it is shown at.
-    times = sorted((ticket.pts for _, ticket in held), key=lambda pts: pts or 0)
-    for time in times:
+    # Some muxers stamp frames in decoding order. Sorting gives each the time that it is shown at,
+    # but only within a GOP, since a clock may start again at a keyframe.
+    gops = groupby((ticket for _, ticket in held), key=lambda ticket: ticket.gop.first)
+    stamps = ([ticket.pts for ticket in tickets] for _, tickets in gops)
+    for time in [time for gop in stamps for time in sorted(gop, key=lambda pts: pts or 0)]:
         frame, ticket = held.pop(0)
         frame.pts = ticket.pts
         yield Decoded(frame, time, ticket.damaged, ticket.latest.position)

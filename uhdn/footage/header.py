@@ -41,7 +41,6 @@ class Development(Record):
     white_balance: tuple[float, float, float]
     origin: str
     """Of the white balance, in words."""
-    white_level: int
     flip: int
 
 

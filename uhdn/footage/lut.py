@@ -45,4 +45,7 @@ def open_lut(name: str | Path) -> Lut:
 def _parse(lut: Lut) -> ocio.Transform:
     ocio.ClearAllCaches()  # It remembers a file by its path, whatever has become of the content.
     file = ocio.FileTransform(str(lut.path), interpolation=ocio.INTERP_BEST)
-    return ocio.Config.CreateRaw().getProcessor(file).createGroupTransform()
+    config, no_variables = ocio.Config.CreateRaw(), ocio.Context()
+    return config.getProcessor(
+        no_variables, file, ocio.TRANSFORM_DIR_FORWARD
+    ).createGroupTransform()

@@ -30,6 +30,9 @@ RAW_CLIP = 2.0
 _HLG_WHITE = 0.75
 _PQ_WHITE_NITS = 203
 _SYSTEM_GAMMA = 1.2
+_OPTIMISATION = ocio.OptimizationFlags(
+    ocio.OPTIMIZATION_LOSSLESS.value | ocio.OPTIMIZATION_FAST_LOG_EXP_POW.value
+)
 
 
 class Mapping:
@@ -42,16 +45,18 @@ class Mapping:
         }[bit_depth]
         processor = ocio.Config.CreateRaw().getProcessor(ocio.GroupTransform(steps))
         self._processor = processor.getOptimizedCPUProcessor(
-            ocio.BIT_DEPTH_F32, self._depth, ocio.OPTIMIZATION_LOSSLESS
+            ocio.BIT_DEPTH_F32, self._depth, _OPTIMISATION
         )
 
     def apply(self, codes: Values, out: Values) -> None:
         """From H×W×4 floats, the layout that OpenColorIO is quickest with, into H×W×3 `out`."""
-        height, width, _ = codes.shape
+        # It works by rows, and rounds a row of one pixel differently. So make the rows long.
+        height, width = sorted(codes.shape[:2])
         rgba = np.empty(codes.shape, self.dtype)
+        strides = rgba.itemsize, 4 * rgba.itemsize, 4 * rgba.itemsize * width
         self._processor.apply(
             ocio.PackedImageDesc(codes, width, height, 4),
-            ocio.PackedImageDesc(rgba, width, height, 4, self._depth, *rgba.strides[::-1]),
+            ocio.PackedImageDesc(rgba, width, height, 4, self._depth, *strides),
         )
         cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB, dst=out)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.sidedata.sidedata import SideDataContainer
 
 from uhdn.errors import FootageError, Reason
 from uhdn.footage.boxes import find_box
@@ -19,7 +20,7 @@ from uhdn.footage.sequence import probe_sequence
 from uhdn.footage.sony import read_sidecar
 from uhdn.footage.source import Source
 
-_FULL_RANGE = 2
+_LIMITED_RANGE, _FULL_RANGE = 1, 2
 _PROGRESSIVE = 1
 _LEFT, _CENTRE = (0.0, 0.5), (0.5, 0.5)
 
@@ -37,7 +38,8 @@ def probe(source: Source) -> Header:
         frame = _first_frame(stream)
         check_size(frame.width, frame.height)
         _check_pixels(stream, frame)
-        matrix = frame.side_data.get("DISPLAYMATRIX")
+        side_data = SideDataContainer(frame)  # `frame.side_data` would keep the frame in a cycle.
+        matrix = side_data.get("DISPLAYMATRIX")
         orientation = Orientation()
         if matrix is not None:
             orientation = Orientation.from_matrix(struct.unpack("9i", bytes(matrix)))
@@ -56,8 +58,8 @@ def probe(source: Source) -> Header:
                 transfer=frame.color_trc,
                 primaries=frame.color_primaries,
                 matrix=RGB_MATRIX if is_rgb(frame) else frame.colorspace,
-                full_range=frame.color_range == _FULL_RANGE or is_rgb(frame),
-                dolby_vision="DOVI_RPU_BUFFER" in frame.side_data,
+                full_range=_is_full_range(frame),
+                dolby_vision="DOVI_RPU_BUFFER" in side_data,
             ),
             chroma_siting=_chroma_siting(frame, codec),
             sidecar=sidecar,
@@ -87,6 +89,12 @@ def _check_pixels(stream: av.VideoStream, frame: av.VideoFrame) -> None:
         shape = f"{aspect.numerator}:{aspect.denominator}"
         detail = f"it is anamorphic ({shape} pixels); scale it to square pixels first"
         raise FootageError(Reason.UNSUPPORTED, detail)
+
+
+def _is_full_range(frame: av.VideoFrame) -> bool:
+    if frame.format.name.startswith("gray"):
+        return frame.color_range != _LIMITED_RANGE
+    return frame.color_range == _FULL_RANGE or is_rgb(frame)
 
 
 def _chroma_siting(frame: av.VideoFrame, codec: str) -> tuple[float, float]:

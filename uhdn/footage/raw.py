@@ -32,14 +32,12 @@ def development_of(data: bytes) -> Development:
     made_up = has_blank_settings(data)
     with _unpacked(data) as raw:
         gains, origin = raw.camera_whitebalance, "as shot"
-        white_level, flip, daylight = raw.white_level, raw.sizes.flip, raw.daylight_whitebalance
+        flip, daylight = raw.sizes.flip, raw.daylight_whitebalance
         if made_up or min(gains[:3]) <= 0:
             estimate = _estimate_gains(raw)
             gains, origin = (estimate, "estimated") if estimate else (daylight, "for daylight")
         red, green, blue = gains[:3]
-        return Development(
-            white_balance=(red, green, blue), origin=origin, white_level=white_level, flip=flip
-        )
+        return Development(white_balance=(red, green, blue), origin=origin, flip=flip)
 
 
 def develop(data: bytes, development: Development) -> NDArray[Any]:
@@ -49,7 +47,6 @@ def develop(data: bytes, development: Development) -> NDArray[Any]:
         pixels: NDArray[Any] = raw.postprocess(
             demosaic_algorithm=rawpy.DemosaicAlgorithm.PPG,
             user_wb=[red, green, blue, green],
-            user_sat=development.white_level,
             user_flip=development.flip,
             gamma=(1 / 0.45, 4.5),
             output_bps=16,

@@ -1,5 +1,6 @@
 """The XML of a Sony clip, which alone says that it is S-Log3 and how fast it was captured."""
 
+import os
 import re
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError
@@ -16,7 +17,7 @@ MAX_XML_BYTES = 16_000_000
 def read_sidecar(video: Path) -> Sidecar:
     """Each fact from C0001M01.XML beside C0001.MP4, else from the copy inside the video."""
     names = (f"{video.stem}{ending}" for ending in ("M01.XML", "M01.xml", "m01.xml"))
-    beside = next(filter(Path.is_file, map(video.with_name, names)), None)
+    beside = next(filter(os.path.isfile, map(video.with_name, names)), None)
     facts = _facts(beside, Extent(0, beside.stat().st_size)) if beside else {}
     if len(facts) < len(Sidecar.model_fields):
         with video.open("rb") as file:

@@ -29,6 +29,7 @@ from uhdn.footage.watchdog import watched
 
 _MAX_BYTES = 8 * MAX_SIDE**2
 _FRAME_RATE_TAG = 51044
+_PROFILE_CURVES = (("PQ", 16), ("HLG", 18), ("P3", SRGB_TAG))
 # Image.open would refuse large frames that are within our limit, so the readers are used directly.
 _READERS: dict[bytes, type[ImageFile.ImageFile]] = {
     b"\x89P": PngImagePlugin.PngImageFile,
@@ -83,7 +84,7 @@ def image_tags(data: bytes) -> Tags:
         elif icc:
             with suppress(OSError):
                 name = ImageCms.ImageCmsProfile(io.BytesIO(icc)).profile.profile_description or ""
-            transfer = SRGB_TAG if "P3" in name else UNTAGGED
+            transfer = next((tag for word, tag in _PROFILE_CURVES if word in name), UNTAGGED)
     return Tags(
         transfer=transfer,
         primaries=primaries,

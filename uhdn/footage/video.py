@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 
@@ -80,8 +81,11 @@ class Video:
     def _pick(self, wanted: deque[Mark], *, threads: int, skip: bool) -> Iterator[Frame]:
         if not wanted:
             return
-        with open_video(self.source.path) as stream:
-            cursor = _Cursor(stream, {mark.pts for mark in wanted}, threads=threads, skip=skip)
+        times = {mark.pts for mark in wanted}
+        with (
+            open_video(self.source.path) as stream,
+            closing(_Cursor(stream, times, threads=threads, skip=skip)) as cursor,
+        ):
             while wanted:
                 candidates = (self._frame(frame, frame.pts) for frame in cursor.at(wanted[0].pts))
                 found = next((frame for frame in candidates if frame.mark == wanted[0]), None)
@@ -138,6 +142,10 @@ class _Cursor:
             late += frame.pts is None or frame.pts > pts
             if late > MAX_REORDER:
                 return
+
+    def close(self) -> None:
+        """Free the decoder now. The running generator refers back to this object, and keeps it."""
+        self._frames = iter(())
 
     def _decode(self, source: Iterator[Packet]) -> Iterator[av.VideoFrame]:
         for packet in source:
