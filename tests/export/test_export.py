@@ -219,3 +219,13 @@ def test_a_killed_export_shows_nothing_and_the_same_call_finishes_it(dataset, tm
     assert list(out.rglob("*.png"))
     assert [entry.name for entry in out.iterdir()] == [".uhdn-unfinished"]
     assert files(export(dataset, out)) == files(export(dataset, tmp_path / "unbroken"))
+
+
+@pytest.mark.parametrize("format", ["uhdn", "vimeo"])
+def test_an_export_trains(tmp_path, format):
+    from uhdn.training import train
+
+    dataset = made_up(tmp_path / "in", clips=3, groups=6, samples=4, size=64)
+    out = export(dataset, tmp_path / "out", format=format)
+    train([out], tmp_path / "run", model="tiny", steps=1, batch_size=1, device="cpu", workers=0)
+    assert (tmp_path / "run/model.safetensors").is_file()

@@ -12,13 +12,14 @@ from uhdn.store.dataset import MANIFESTS
 
 # Inside the output and not beside it, since the output may be a disk of its own.
 UNFINISHED = ".uhdn-unfinished"
+IGNORED = {UNFINISHED, "lost+found", ".DS_Store"}
 
 
 @contextmanager
 def staged(output: Path) -> Iterator[Path]:
     """Give a hidden folder to fill. Its contents move up into `output` if nothing goes wrong."""
     is_new = not output.exists()
-    if not is_new and (output.is_file() or any(p.name != UNFINISHED for p in output.iterdir())):
+    if not is_new and (output.is_file() or {p.name for p in output.iterdir()} - IGNORED):
         raise UhdnError(f"{output} is not an empty folder. Export to a new or empty one.")
     hidden = output / UNFINISHED
     hidden.mkdir(parents=True, exist_ok=True)

@@ -16,6 +16,8 @@ from uhdn.errors import UhdnError
 from uhdn.report.rows import Row, Spread
 
 QUARTILES = ("25th", "50th", "75th")
+# Controls, line separators, changes of direction, and the bytes of a name that is not UTF-8.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LATEX_WORDS = {
     "\\": "textbackslash",
     "~": "textasciitilde",
@@ -62,7 +64,7 @@ def significant(number: float, digits: int = 2) -> str:
 
 def printable(text: str) -> str:
     """Spell out what would break a line or steer a terminal."""
-    return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in text)
+    return _UNPRINTABLE.sub(lambda sign: ascii(sign[0])[1:-1], text)
 
 
 def spreadsheet_text(text: str) -> str:

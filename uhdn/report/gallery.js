@@ -33,7 +33,11 @@ function arrange() {
   ].join(" ");
 }
 
-controls.addEventListener("input", arrange);
+controls.addEventListener("input", ({ target }) => {
+  if (target === play) return;
+  arrange();
+  if (one("#gallery").getBoundingClientRect().top < 0) one("#gallery").scrollIntoView();
+});
 controls.addEventListener("submit", (event) => event.preventDefault());
 for (const link of all("a[href='#gallery'][data-show]")) {
   link.addEventListener("click", () => {
