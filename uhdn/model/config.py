@@ -2,7 +2,9 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from uhdn.errors import UhdnError
 
 OFENET = "ofenet"
 
@@ -25,6 +27,10 @@ class ModelConfig(BaseModel):
     """Channels of the flow heads' hidden layers."""
     refiner_width: Width
     """Channels of the refiner's first level; the others have twice and four times as many."""
+    head_stride: Literal[2, 4] = 2
+    """The second flow head works at 1/this of the frame, and the first at half of that."""
+    head_search: int = Field(0, ge=0, le=4)
+    """Radius of a local cost volume that the flow heads also see. The paper has none."""
     oam: bool = True
     """Follow the flow alignment with the offset alignment (Table 6)."""
     flow: str = Field(OFENET, min_length=1, max_length=40)
@@ -42,5 +48,31 @@ PRESETS = {
         width=32, depths=(4, 4), ofenet_width=64, head_width=128, refiner_width=128
     ),
     "small": ModelConfig(width=16, depths=(2, 2), ofenet_width=64, head_width=64, refiner_width=64),
-    "tiny": ModelConfig(width=4, depths=(1, 1), ofenet_width=32, head_width=48, refiner_width=16),
+    "tiny": ModelConfig(
+        width=4,
+        depths=(1, 1),
+        ofenet_width=32,
+        head_width=96,
+        refiner_width=16,
+        head_stride=4,
+        head_search=2,
+    ),
 }
+
+
+def model_config(preset: str, **ablations: object) -> ModelConfig:
+    """A preset's configuration, with some of its fields changed."""
+    if preset not in PRESETS:
+        raise UhdnError(f"there is no model {preset!r}. Choose from: {', '.join(PRESETS)}.")
+    if unknown := ablations.keys() - ModelConfig.model_fields:
+        known = ", ".join(ModelConfig.model_fields)
+        raise UhdnError(f"the model has no setting {min(unknown)!r}. It has: {known}.")
+    try:
+        return ModelConfig.model_validate(PRESETS[preset].model_dump() | ablations)
+    except ValidationError as error:
+        raise refusal(error) from None
+
+
+def refusal(error: ValidationError) -> UhdnError:
+    problem = error.errors()[0]
+    return UhdnError(f"{problem['loc'][0]} cannot be {problem['input']!r}. {problem['msg']}.")

@@ -59,6 +59,12 @@ def other_frame(both: Tensor) -> Tensor:
     return both.roll(len(both) // 2, dims=0)
 
 
+def padded(maps: Tensor, multiple: int) -> Tensor:
+    """With the last row and column repeated, up to a size that `multiple` divides."""
+    height, width = maps.shape[2:]
+    return F.pad(maps, (0, -width % multiple, 0, -height % multiple), mode="replicate")
+
+
 def shrink(maps: Tensor, factor: int) -> Tensor:
     return maps if factor == 1 else F.avg_pool2d(maps, factor)
 

@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from uhdn.errors import UhdnError
 from uhdn.model.config import OFENET, ModelConfig
 from uhdn.model.features import CrossScaleEmbedding, LowLevelFeatures, halving_embedding
-from uhdn.model.heads import FlowHead
-from uhdn.model.layers import enlarge, shrink, shrink_flow, warp
+from uhdn.model.heads import Estimate, FlowHead
+from uhdn.model.layers import enlarge, padded, shrink, shrink_flow
 from uhdn.model.ofenet import FlowNetwork, FrozenFlow, OFENet
 from uhdn.model.refiner import Refiner
 from uhdn.model.transformer import Stage
@@ -34,11 +33,12 @@ class Encoding(NamedTuple):
 
 
 class Prediction(NamedTuple):
-    """A frame, not yet clamped, with the by-products that training needs."""
+    """A frame, still padded and not yet clamped, with the by-products that training needs."""
 
     frame: Tensor
-    blends: tuple[Tensor, ...]  # each head's
-    flows: Tensor
+    blend: Tensor  # of the warped frames, before the refiner
+    estimate: Estimate  # the second head's, on `Encoding.pictures`
+    rough: Estimate  # the first head's, on `Encoding.reduced`
 
 
 def default_flow_scale(height: int, width: int) -> float:
@@ -59,7 +59,7 @@ class Interpolator(nn.Module):
                 + "\nFor the built-in RAFT, use uhdn.networks.load_model or new_model."
             )
         self.config = config
-        width, mcm = config.width, config.mcm
+        width = config.width
         self.low_level = LowLevelFeatures(width)
         self.fine_embedding = CrossScaleEmbedding(width)
         self.flow = (
@@ -70,8 +70,8 @@ class Interpolator(nn.Module):
         self.fine_stage = Stage(8 * width, config.depths[0], config)
         self.coarse_embedding = halving_embedding(8 * width)
         self.coarse_stage = Stage(16 * width, config.depths[1], config)
-        self.coarse_head = FlowHead(16 * width, config.head_width, stride=4, mcm=mcm, refines=False)
-        self.fine_head = FlowHead(8 * width, config.head_width, stride=2, mcm=mcm, refines=True)
+        self.coarse_head = FlowHead(config, refines=False)
+        self.fine_head = FlowHead(config, refines=True)
         self.refiner = Refiner(width, config.refiner_width)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -88,7 +88,7 @@ class Interpolator(nn.Module):
         Motion is estimated at `flow_scale` of the size, which by default follows from the size.
         Warping and refining are always at full size.
         """
-        return self.decode(self.encode(frame0, frame1, flow_scale), t).frame.clamp(0, 1)
+        return self._frame(self.encode(frame0, frame1, flow_scale), t)
 
     def between(
         self,
@@ -101,15 +101,13 @@ class Interpolator(nn.Module):
         """The frame at each of `times`. Features and attention are computed once."""
         encoding = self.encode(frame0, frame1, flow_scale)
         for t in times:
-            yield self.decode(encoding, t).frame.clamp(0, 1)
+            yield self._frame(encoding, t)
 
     def encode(self, frame0: Tensor, frame1: Tensor, flow_scale: float | None = None) -> Encoding:
         _check(frame0, frame1, flow_scale)
         height, width = frame0.shape[2:]
         reduction = round(1 / (flow_scale or default_flow_scale(height, width)))
-        multiple = MULTIPLE * reduction
-        padding = (0, -width % multiple, 0, -height % multiple)
-        pictures = F.pad(torch.cat([frame0, frame1]).float(), padding, mode="replicate")
+        pictures = padded(torch.cat([frame0, frame1]).float(), MULTIPLE * reduction)
         reduced = shrink(pictures, reduction)
 
         levels = self.low_level(reduced)
@@ -129,7 +127,7 @@ class Interpolator(nn.Module):
         size = (height, width)
         return Encoding(size, reduction, pictures, reduced, alignment, fine, coarse, features)
 
-    def decode(self, encoding: Encoding, t: float | Tensor, *, blends: bool = False) -> Prediction:
+    def decode(self, encoding: Encoding, t: float | Tensor) -> Prediction:
         pictures, reduced = encoding.pictures, encoding.reduced
         if not isinstance(t, Tensor):
             if not 0 <= t <= 1:
@@ -139,13 +137,12 @@ class Interpolator(nn.Module):
 
         rough = self.coarse_head(*encoding.coarse, reduced, t)
         estimate = self.fine_head(*encoding.fine, reduced, t, rough).enlarged(encoding.reduction)
-        frames = self.refiner(pictures, encoding.features, estimate)
-        if blends:
-            rough = rough.enlarged(encoding.reduction)
-            frames += (rough.blend(warp(pictures, rough.flows)),)
+        frame, blend = self.refiner(pictures, encoding.features, estimate)
+        return Prediction(frame, blend, estimate, rough)
+
+    def _frame(self, encoding: Encoding, t: float | Tensor) -> Tensor:
         height, width = encoding.size
-        frame, *rest = (picture[:, :, :height, :width] for picture in frames)
-        return Prediction(frame, tuple(rest), estimate.flows[:, :, :height, :width])
+        return self.decode(encoding, t).frame[:, :, :height, :width].clamp(0, 1)
 
 
 def _check(frame0: Tensor, frame1: Tensor, flow_scale: float | None) -> None:

@@ -51,6 +51,8 @@ class Stage(nn.Module):
         self.blocks = nn.ModuleList(IPTBlock(channels, config) for _ in range(depth))
         self.mcms = nn.ModuleList(MCM(channels // depth) for _ in range(depth if config.mcm else 0))
         self.norm = ChannelNorm(channels)
+        # Untrained features are noise to the heads, which learn sooner if it starts quiet.
+        nn.init.constant_(self.norm.weight, 0.1)
 
     def forward(self, features: Tensor, flow: Tensor) -> tuple[Tensor, Tensor | None]:
         motion = []

@@ -1,0 +1,91 @@
+"""What training minimises: the paper's Laplacian and warp losses (5.2.1), and two of ours."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from uhdn.model import Interpolator
+from uhdn.model.layers import enlarge, join, other_frame, padded, shrink, shrink_flow, warp
+from uhdn.model.network import MULTIPLE
+
+BANDS = 5
+WARP_WEIGHT = 0.5
+# What `Objective` gives, in order. The last two are sizes to watch, not losses.
+TERMS = (
+    "loss",
+    "laplacian",
+    "warp",
+    "guidance",
+    "photometric",
+    "head_flow_px",
+    "alignment_flow_px",
+)
+
+
+def laplacian_l1(error: Tensor) -> Tensor:
+    """For each channel of N×C×H×W: the mean size of each pyramid band and of the rest, summed.
+
+    The pyramid is linear, so one pyramid of the error does for two of the pictures. Without the
+    low-pass rest, nothing would hold the colour in place.
+    """
+    channels = error.shape[1]
+    taps = (2 - torch.arange(-1.5, 2, device=error.device).abs()) / 4  # (1, 3, 3, 1) / 8
+    kernel = torch.outer(taps, taps).expand(channels, 1, 4, 4)
+    sizes = []
+    for _ in range(BANDS):
+        low = F.conv2d(F.pad(error, (1, 2, 1, 2), "replicate"), kernel, stride=2, groups=channels)
+        band = error - enlarge(low, 2)[:, :, : error.shape[2], : error.shape[3]]
+        sizes.append(band.abs().mean((0, 2, 3)))
+        error = low
+    return torch.stack([*sizes, error.abs().mean((0, 2, 3))]).sum(0)
+
+
+def warp_error(sources: Tensor, flow: Tensor, targets: Tensor, reductions: Sequence[int]) -> Tensor:
+    """How far `flow` is from taking each source to its target, summed over reduced sizes."""
+    errors = [
+        F.l1_loss(warp(shrink(sources, by), shrink_flow(flow, by)), shrink(targets, by))
+        for by in reductions
+    ]
+    return torch.stack(errors).sum()
+
+
+class Objective(nn.Module):
+    """The network and its loss as one module, which can be compiled and run data-parallel.
+
+    `guidance` weighs a loss on each frame as the heads warp it. At zero flow the two frames'
+    errors cancel in their blend, to first order, so the paper's losses alone start on a plateau.
+    `photometric` weighs a loss on OFENet, which nothing else asks to be a flow.
+    """
+
+    def __init__(self, model: Interpolator, *, guidance: float, photometric: float) -> None:
+        super().__init__()
+        self.model = model
+        self.guidance, self.photometric = guidance, photometric
+
+    def forward(self, frames: Tensor, t: Tensor) -> tuple[Tensor, Tensor]:
+        """The loss on triplets, N×3×3×H×W (first, middle, last), and the values of `TERMS`."""
+        first, middle, last = frames.unbind(1)
+        encoding = self.model.encode(first, last, flow_scale=1)
+        frame, blend, estimate, rough = self.model.decode(encoding, t)
+        pictures, (height, width) = encoding.pictures, encoding.size
+        with torch.autocast(frames.device.type, enabled=False):
+            guesses = torch.stack([frame, blend, rough.blend(warp(pictures, rough.flows))])
+            errors = guesses[..., :height, :width] - middle
+            # As channels of one batch, they suit the convolution kernels best.
+            losses = laplacian_l1(join(*errors)).view(len(errors), -1).mean(1)
+            output, blends = losses[0], losses[1:].sum()
+            guidance = photometric = torch.zeros_like(output)
+            if self.guidance:
+                targets = padded(torch.cat([middle, middle]), MULTIPLE)
+                guidance = warp_error(pictures, rough.flows, targets, (4, 8, 16))
+                guidance = guidance + warp_error(pictures, estimate.flows, targets, (2, 4))
+            if self.photometric:
+                small, flow = shrink(pictures, 4), 2 * enlarge(encoding.alignment, 2)
+                photometric = warp_error(other_frame(small), flow, small, (1, 2))
+            loss = output + WARP_WEIGHT * blends
+            loss = loss + self.guidance * guidance + self.photometric * photometric
+            flows = (estimate.flows.detach(), 8 * encoding.alignment.detach())
+            sizes = [torch.hypot(flow[:, 0], flow[:, 1]).mean() for flow in flows]
+        return loss, torch.stack([loss, output, blends, guidance, photometric, *sizes]).detach()
