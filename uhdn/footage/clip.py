@@ -56,7 +56,12 @@ class Clip:
         straight = enumerate(self.frames(threads=threads))
         for number in islice(marks, found, None):
             match = next((frame for index, frame in straight if index == number), None)
-            if match is None or (match.mark != marks[number] and not match.damaged):
+            if match is None or not _is_marked(match, marks[number]):
                 detail = f"frame {number} is not what it was: the file is damaged or has changed"
                 raise FootageError(Reason.UNREADABLE, detail)
             yield match
+
+
+def _is_marked(frame: Frame, mark: Mark) -> bool:
+    """How damage is patched depends on where decoding began, so then only the time can agree."""
+    return frame.pts == mark.pts if frame.damaged else frame.mark == mark

@@ -38,11 +38,12 @@ class _File(io.FileIO):
 
 
 @contextmanager
-def open_container(path: Path) -> Iterator[InputContainer]:
+def open_container(path: Path, **probing: str) -> Iterator[InputContainer]:
     """Open a video read-only, or raise `FootageError`.
 
     Python does the reading. So a failing disk raises a plain `OSError`, while all that is wrong
-    with the data raises `av.FFmpegError`, even where FFmpeg calls it an I/O error.
+    with the data raises `av.FFmpegError`, even where FFmpeg calls it an I/O error. `probing` holds
+    options for the decoders with which FFmpeg first looks at the streams.
     """
     with _File(path) as file:
         try:
@@ -50,7 +51,7 @@ def open_container(path: Path) -> Iterator[InputContainer]:
                 container = av.open(
                     file,
                     "r",
-                    options=dict(DECODER_LIMITS),
+                    options=DECODER_LIMITS | probing,
                     container_options={"format_whitelist": _DEMUXERS, "protocol_whitelist": "none"},
                     metadata_errors="replace",
                     buffer_size=1 << 18,
@@ -71,9 +72,9 @@ def video_stream(container: InputContainer) -> av.VideoStream:
 
 
 @contextmanager
-def open_video(path: Path) -> Iterator[av.VideoStream]:
+def open_video(path: Path, **probing: str) -> Iterator[av.VideoStream]:
     """A file's video stream, with the others left unread."""
-    with open_container(path) as container:
+    with open_container(path, **probing) as container:
         stream = video_stream(container)
         for other in container.streams:
             if other is not stream:
@@ -93,7 +94,8 @@ def packets(stream: av.VideoStream) -> Iterator[Packet]:
         try:
             with watched():
                 packet = next(demuxer)
-        except (StopIteration, av.FFmpegError):
+        # PyAV ends with an IndexError if a stream has appeared midway, as it may in MPEG-TS.
+        except (StopIteration, IndexError, av.FFmpegError):
             return
         if packet.size:  # A decoder takes an empty packet for the end of the stream.
             yield packet

@@ -13,7 +13,7 @@ from uhdn.errors import FootageError, Reason
 from uhdn.footage.boxes import find_box
 from uhdn.footage.container import container_of, open_video, packets
 from uhdn.footage.decoder import configure, decode_packet, no_frames
-from uhdn.footage.header import RGB_MATRIX, Header, Tags, check_size
+from uhdn.footage.header import MAX_SIDE, RGB_MATRIX, Header, Tags, check_size
 from uhdn.footage.orientation import Orientation
 from uhdn.footage.picture import bit_depth_of, is_planar_yuv, is_rgb, plane_array
 from uhdn.footage.sequence import probe_sequence
@@ -30,7 +30,8 @@ def probe(source: Source) -> Header:
     if source.is_sequence:
         return probe_sequence(source)
     sidecar = read_sidecar(source.path)
-    with open_video(source.path) as stream:
+    # FFmpeg would decode several frames to learn how they are reordered, which no header needs.
+    with open_video(source.path, skip_frame="nokey") as stream:
         if stream.codec_context is None:
             codec = _sample_entry(source.path)
             raise FootageError(Reason.UNREADABLE, f"there is no decoder for its codec{codec}")
@@ -78,6 +79,9 @@ def _first_frame(stream: av.VideoStream) -> av.VideoFrame:
             return frames[0]
     for frame in decode_packet(decoder, None) or []:
         return frame
+    if not decoder.width:  # FFmpeg forgets a size that is over its limit.
+        detail = f"its frame size is missing, or above the limit of {MAX_SIDE} px a side"
+        raise FootageError(Reason.UNREADABLE, detail)
     raise no_frames()
 
 
