@@ -39,7 +39,8 @@ def probe(source: Source) -> Header:
         frame = _first_frame(stream)
         check_size(frame.width, frame.height)
         _check_pixels(stream, frame)
-        side_data = SideDataContainer(frame)  # `frame.side_data` would keep the frame in a cycle.
+        # `frame.side_data` would keep the frame alive in a reference cycle.
+        side_data = SideDataContainer(frame)  # type: ignore[call-arg]
         matrix = side_data.get("DISPLAYMATRIX")
         orientation = Orientation()
         if matrix is not None:
