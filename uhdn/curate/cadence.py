@@ -12,7 +12,6 @@ from uhdn.errors import Reason
 
 Flags = NDArray[np.bool_]
 
-_CHANGES = ("peak_change", "mean_change", "drift")
 _STEADY_STEPS = 8
 
 
@@ -27,7 +26,7 @@ def group_faults(
         total = np.r_[0, np.cumsum(flags)]
         return np.asarray(total[firsts + span + 1] > total[firsts + min(skip, span + 1)])
 
-    steps = _time_steps(frames["time_s"].to_numpy())
+    steps = frames["time_s"].diff()
     stalled = _stalls(frames)
     resized = frames[["width", "height"]].diff().fillna(0).any(axis=1).to_numpy()
 
@@ -39,19 +38,6 @@ def group_faults(
     faults[holds(resized)] = Reason.SIZE_CHANGE
     faults[holds(frames["damaged"].to_numpy(), skip=0)] = Reason.DAMAGED_FRAMES
     return faults
-
-
-def _time_steps(time_s: NDArray[np.float64]) -> "pd.Series[float]":
-    """Seconds since the frame before. Some files deal the right timestamps in the wrong order."""
-    steps = np.diff(time_s, prepend=np.nan)
-    known = np.flatnonzero(~np.isnan(time_s))
-    ticks = np.diff(np.unique(time_s[known]))
-    if len(ticks) and (steps < 0).any():
-        # No codec reorders by more than 16 frames: a longer way back is a clock that restarts.
-        restarts = np.cumsum(steps < -16.5 * np.median(ticks))[known]
-        time_s = time_s.copy()
-        time_s[known] = time_s[known][np.lexsort((time_s[known], restarts))]
-    return pd.Series(time_s).diff()
 
 
 def _gaps(steps: "pd.Series[float]") -> Flags:
@@ -78,12 +64,19 @@ def _new_rates(steps: "pd.Series[float]") -> Flags:
     return ((clarity > 1) & (clarity == clearest)).to_numpy()
 
 
+def _moving(frames: pd.DataFrame) -> Flags:
+    """Steps that hold motion. Noise changes a still picture too, but leads nowhere."""
+    coarse = frames["coarse_change"]
+    plainly = (frames["peak_change"] > 20) & (coarse > 4)
+    adds_up = frames["drift"] > 0.15 + 0.7 * np.maximum(frames["mean_change"], coarse)
+    edited = frames["flash"] | frames["transition"] | (frames["cut_score"] >= 1)
+    return np.asarray((plainly | adds_up) & ~edited)
+
+
 def _stalls(frames: pd.DataFrame) -> Flags:
     """Runs of steps in which a moving picture stops dead, and then goes on as suddenly."""
-    peak, mean, drift = (frames[name].to_numpy()[1:] for name in _CHANGES)
-    # Noise changes a still picture too, but leads nowhere. A cut or a flash is no motion either.
-    moving = (peak > 20) | ((peak > 2) & (drift > 0.2 + 1.5 * mean))
-    moving &= ~(frames["flash"] | (frames["cut_score"] >= 1) | frames["transition"]).to_numpy()[1:]
+    peak, mean = (frames[name].to_numpy()[1:] for name in ("peak_change", "mean_change"))
+    moving = _moving(frames)[1:]
 
     def dead(step: slice, beside: slice) -> Flags:
         """A repeat that was encoded again differs by its noise, so compare it with the motion."""
@@ -118,5 +111,8 @@ def _skips(frames: pd.DataFrame) -> Flags:
     # The flow is coarse when motion is slow, and the change in levels saturates when it is fast.
     by_motion = doubles(motion, 2, 1.08) | (doubles(motion, 4, 1.5) & exceeds(change, 1.2))
     by_change = (doubles(change, 2, 1.08) | doubles(change, 4, 1.5)) & exceeds(motion, 1.15)
-    moving = frames["drift"] > 0.2 + change
-    return ((by_motion | by_change) & moving & ~frames["flash"]).to_numpy()
+    # A keyframe also changes more than its neighbours, but only in its fine detail.
+    by_change &= exceeds(frames["coarse_change"], 1.4)
+    by_motion &= exceeds(frames["coarse_change"], 1.1) | (motion > 0.02)
+    after_motion = pd.Series(_moving(frames)).shift(fill_value=False).to_numpy(bool)
+    return np.asarray((by_motion | by_change) & ~frames["flash"]) & after_motion

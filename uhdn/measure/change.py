@@ -11,10 +11,12 @@ Plane = NDArray[Any]
 
 _WIDTH, _HEIGHT = _SMALL = (128, 72)
 _GRID = np.dstack(np.meshgrid(np.arange(_WIDTH), np.arange(_HEIGHT))).astype(np.float32)
+_TAPER = np.sqrt(cv2.createHanningWindow((_WIDTH // 2, _HEIGHT // 2), cv2.CV_32F))
 _CONTRAST = 40  # The standard deviation of a picture whose exposure has been evened out.
 _NOISE = 2  # Levels of contrast that may be noise alone, and are not amplified.
 _POOR_MATCH = 0.1
 _UNRELATED = 1.0
+_EASY_SHIFT = 3
 SKETCH_SIZE = (12, 8)
 
 
@@ -33,19 +35,14 @@ class Miniature:
             self.levels, gain, self.levels, 0, 128 - gain * brightness, dtype=cv2.CV_8U
         )
         """In 8 bits, with the same brightness and contrast as any other frame."""
+        coarse = cv2.pyrDown(cv2.pyrDown(self.levels))
+        self.power: Plane = cv2.resize((coarse - cv2.blur(coarse, (5, 5))) ** 2, _SMALL)
+        """Local contrast, squared, at a scale too coarse for focus to matter."""
 
 
 def sketch(plane: Plane) -> Plane:
     """So few numbers that they can be kept for every frame, to compare frames far apart."""
     return cv2.resize(plane, SKETCH_SIZE, interpolation=cv2.INTER_AREA).astype(np.float16).ravel()
-
-
-def drift(sketches: Plane) -> Plane:
-    """The largest change across the nine frames around each. Motion adds up, and noise does not."""
-    frame = np.arange(len(sketches))
-    change = sketches.take(frame + 4, axis=0, mode="clip")
-    change -= sketches.take(frame - 4, axis=0, mode="clip")
-    return np.asarray(np.abs(change, out=change).max(axis=1), np.float32)
 
 
 class Change(NamedTuple):
@@ -61,8 +58,12 @@ class Change(NamedTuple):
     """In levels of 255, at the spot that changes most."""
     mean_change: float = 0.0
     """In levels of 255."""
+    coarse_change: float = 0.0
+    """In levels of 255, in the cell of the sketch that changes most. Noise barely shows in it."""
     colour_change: float = 0.0
     """In levels of 255, in the mean of red, green or blue, whichever changes most."""
+    power_change: float = 0.0
+    """The rise in `Miniature.power`, following the motion."""
 
 
 class _Content(ContentDetector):
@@ -87,19 +88,23 @@ class ChangeMeter:
         """The change, and a sketch of the part of it that motion does not explain."""
         mismatch, flow = self._match(before.evened, after.evened, (0.0, 0.0))
         if mismatch > _POOR_MATCH:  # Perhaps a pan too fast for the flow to find by itself.
-            shift, _ = cv2.phaseCorrelate(after.levels, before.levels)
-            again = self._match(before.evened, after.evened, shift)
-            mismatch, flow = min((mismatch, flow), again, key=lambda match: match[0])
+            shift = _global_shift(before.evened, after.evened)
+            if np.hypot(*shift) > _EASY_SHIFT:
+                again = self._match(before.evened, after.evened, shift)
+                mismatch, flow = min((mismatch, flow), again, key=lambda match: match[0])
         difference = cv2.absdiff(before.levels, after.levels)
+        origins = _GRID + flow
         change = Change(
             content=self._content.score(before.evened, after.evened) / _CONTRAST,
             mismatch=mismatch,
             motion=cv2.mean(cv2.magnitude(*cv2.split(flow)))[0] / _WIDTH,
             peak_change=float(difference.max()),
             mean_change=cv2.mean(difference)[0],
+            coarse_change=float(np.abs(sketch(after.levels - before.levels)).max()),
             colour_change=float(np.abs(after.colour - before.colour).max()),
+            power_change=cv2.mean(after.power - _warp(before.power, origins), _seen(origins))[0],
         )
-        return change, sketch(after.levels - _warp(before.levels, _GRID + flow))
+        return change, sketch(after.levels - _warp(before.levels, origins))
 
     def _match(self, before: Plane, after: Plane, shift: Any) -> tuple[float, Plane]:
         """The mismatch and the backward flow, searching around `shift`."""
@@ -109,10 +114,21 @@ class ChangeMeter:
         if start.any():
             flow += start
         origins = _GRID + flow
-        seen = cv2.inRange(origins, (-1, -1), _SMALL)
+        seen = _seen(origins)
         if cv2.countNonZero(seen) < seen.size / 2:
             return _UNRELATED, flow
         return cv2.mean(cv2.absdiff(_warp(before, origins), after), seen)[0] / _CONTRAST, flow
+
+
+def _global_shift(before: Plane, after: Plane) -> Plane:
+    """How far to go from a point in `after` to find it in `before`."""
+    old, new = ((cv2.pyrDown(p).astype(np.float32) - 128) * _TAPER for p in (before, after))
+    return 2 * np.array(cv2.phaseCorrelate(new, old)[0])
+
+
+def _seen(origins: Plane) -> Plane:
+    """A mask of the pixels that come from inside the frame before."""
+    return cv2.inRange(origins, np.array([-1, -1]), np.array(_SMALL))
 
 
 def _warp(picture: Plane, origins: Plane) -> Plane:

@@ -4,24 +4,37 @@ A cut is a change that stands out from the changes around it, however dark the s
 motion. Series hold the change from the frame before, and sketches one row a frame.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from uhdn.measure.series import Series, neighbours
 
+_NEW_PICTURE = 0.35
 _FLASH_S = 0.15
 _FLASH_LEVELS = 6
 
 
-def cut_scores(content: Series, mismatch: Series, colour: Series, contrast: Series) -> Series:
-    """One or more at a cut. Flashes score as cuts do; see `find_flashes`."""
+def cut_scores(change: Mapping[str, Series], contrast: Series) -> Series:
+    """One or more at a cut, from a series for each field of `Change`. Flashes score as cuts do."""
+    mismatch, colour = change["mismatch"], change["colour_change"]
+
     # Another picture: far from the last frame even after motion, though cuts may lie close by.
-    usual = np.minimum(neighbours(mismatch, 1, beyond=0).max(axis=1), _usual(mismatch, 3))
-    new_picture = mismatch / np.maximum(0.35, 0.1 + 1.5 * usual)
+    # In a whip pan the flow finds its way only now and then, so there more neighbours count.
+    adjacent, wider = neighbours(mismatch, 1, beyond=0).max(axis=1), _usual(mismatch, 3)
+    whipping = neighbours(change["content"], 1, beyond=0).min(axis=1) > 0.7
+    usual = np.where(whipping, wider, np.minimum(adjacent, wider))
+    new_picture = mismatch / np.maximum(_NEW_PICTURE, 0.1 + 1.5 * usual)
 
     # A jump within one set-up: small, but far above the scene's own motion. A keyframe also
-    # makes a still scene jump, by a fraction of a level, which counts for more at low contrast.
-    change = np.sqrt(content * mismatch)
-    jump = change / (0.025 + 0.5 / (contrast + 2) + 2.2 * _usual(change, 6))
+    # makes a still scene jump, but only in its fine detail.
+    size = np.sqrt(change["content"] * mismatch)
+    jump = np.minimum(
+        size / (0.02 + 0.4 / (contrast + 2) + 2.2 * _usual(size, 6)),
+        change["coarse_change"] / (2 + 0.09 * contrast),
+    )
+
+    jump *= len(jump) > 3  # Too few frames show nothing of the scene's own motion.
 
     # Blank frames have nothing but their colour to differ in.
     new_colour = colour / (25 + 3 * _usual(colour, 3))
@@ -34,21 +47,26 @@ def _usual(series: Series, reach: int) -> Series:
     return np.sort(neighbours(series, reach, beyond=0), axis=1)[:, -2]
 
 
-def find_flashes(sketches: Series, time_s: Series) -> Series:
+def find_flashes(sketches: Series, mismatch: Series, time_s: Series) -> Series:
     """Flag the frames that a flash lights, and the one after: their changes are not cuts."""
     steps = np.diff(time_s)
     steps = steps[steps > 0]
     longest = int(np.clip(_FLASH_S / np.median(steps), 4, 40)) if len(steps) else 4
     brightness = sketches.mean(axis=1, dtype=np.float32)
     flashes = np.zeros(len(sketches), bool)
-    for before in np.flatnonzero(np.diff(brightness) > _FLASH_LEVELS):
+    rises = np.diff(brightness)
+    usual = np.median(neighbours(np.abs(rises), 8, beyond=0), axis=1)
+    for before in np.flatnonzero(rises > _FLASH_LEVELS + 3 * usual):
         # The light has gone when most of it has, and it is no longer falling fast.
         rise = brightness[before : before + longest + 2] - brightness[before]
         peak = np.maximum.accumulate(rise)
         gone = (rise < 0.4 * peak) & (np.diff(rise, append=rise[-1]) > -0.1 * peak)
         after = before + gone.argmax()
-        if after > before + 1 and _is_flash(sketches, before, after):
-            flashes[before + 1 : after + 1] = True
+        lit = slice(before + 1, after + 1)
+        if after > before + 1 and (
+            mismatch[lit].max() < _NEW_PICTURE or _is_flash(sketches, before, after)
+        ):
+            flashes[lit] = True
     return flashes
 
 
@@ -58,7 +76,7 @@ def _is_flash(sketches: Series, before: int, after: int) -> bool:
     ends, contrast = frames[[0, -1]], frames[[0, -1]].std(axis=1).mean()
     for lit in frames[1:-1]:
         least_added = np.quantile(lit - ends.min(axis=0), 0.1)
-        blinding = lit.mean() > 200 or lit.std() < 0.3 * contrast
+        blinding = lit.mean() > 200 or lit.std() < 0.1 * contrast
         partial = np.quantile(np.abs(lit - ends).min(axis=0), 0.25) < 0.1 * contrast
         shows_scene = partial or min(_unlike(lit, end) for end in ends) < 0.4
         if least_added < -0.2 * contrast - 1 or not (blinding or shows_scene):

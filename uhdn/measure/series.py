@@ -15,7 +15,13 @@ def neighbours(series: Series, reach: int, *, beyond: float) -> Series:
     return np.stack([padded[offset : offset + len(series)] for offset in offsets], axis=1)
 
 
-def runs(flags: Series) -> list[tuple[int, int]]:
-    """The start and end (exclusive) of each run of true values."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))
+def drift(sketches: Series, steps: Series) -> Series:
+    """How much farther the nine frames around each one get than their largest step takes them.
+
+    Motion adds up, whereas noise, a keyframe and a cut do not.
+    """
+    frame = np.arange(len(sketches))
+    change = sketches.take(frame + 4, axis=0, mode="clip")
+    change -= sketches.take(frame - 4, axis=0, mode="clip")
+    largest = np.maximum(steps, neighbours(steps, 4, beyond=0).max(axis=1))
+    return np.asarray(np.abs(change, out=change).max(axis=1) - largest)

@@ -2,8 +2,10 @@
 
 Over a stretch of frames, a transition changes the picture a great deal, little by little, in a way
 that motion does not explain. And halfway through it contrast is low, because two pictures partly
-cancel. A fade is a dissolve to a blank picture.
+cancel. A fade is a dissolve to a blank picture. The thresholds come from `benchmarks.shots`.
 """
+
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -50,7 +52,7 @@ def _dot(a: Series, b: Series) -> Series:
 
 def _blends(pictures: Series, power: Series, totals: Series, length: int) -> Series:
     """The first frames of the stretches of `length` steps that look like a transition."""
-    first = np.arange(0, len(pictures) - length, max(1, length // 8))
+    first = np.arange(0, len(power) - length, max(1, length // 8))
     middle, last = first + length // 2, first + length
     ends = power[first] + power[last]
     change = pictures[last] - pictures[first]
@@ -61,7 +63,8 @@ def _blends(pictures: Series, power: Series, totals: Series, length: int) -> Ser
     steady = _dot(early, late) / np.sqrt(_dot(early, early) * _dot(late, late) + 1e-3)
     contrast = 2 * power[middle] / ends
     looks_blended = (unexplained > 0.5) & (steady > 0.2) & (unexplained + steady - contrast > 0.45)
-    return np.asarray(first[(size > 0.25 * ends + 4) & (contrast < 0.88) & looks_blended])
+    large = np.minimum(size, 1.25 * _dot(early + late, early + late)) > 0.25 * ends + 4
+    return np.asarray(first[large & (contrast < 0.88) & looks_blended])
 
 
 def _extent(steps: Series, first: int, length: int) -> slice:
@@ -91,3 +94,35 @@ def _reach(gain: Series, patience: float) -> int:
     total = np.cumsum(np.r_[0, gain, -np.inf])
     give_up = np.argmax(np.maximum.accumulate(total) - total > patience)
     return int(total[:give_up].argmax())
+
+
+def find_sags(
+    power: Series, brightness: Series, change: Mapping[str, Series], cuts: Series
+) -> Series:
+    """Flag the dissolves between shots that move too far for their sketches to line up.
+
+    As one picture gives way to another, power sags along a parabola to half the mean of its ends.
+    """
+    flags = np.zeros(len(power), bool)
+    gained = np.cumsum(change["power_change"], dtype=float)
+    travelled = np.cumsum(change["motion"], dtype=float)
+    # Power also sags in the blur of a whip pan, and when the exposure dips.
+    breaks = np.cumsum(cuts | (change["motion"] > 0.06))
+    for length in np.unique(np.geomspace(12, _LENGTHS[-1], 30).astype(int)):
+        first = np.arange(0, len(power) - length, max(1, length // 24))
+        middle, last = first + length // 2, first + length
+        offsets = length * np.arange(1, 8)[:, None] // 8
+        t = offsets / length
+        sag = (1 - t) * gained[first] + t * gained[last] - gained[first + offsets]
+        depth, ends = sag[3], power[first] + power[last] + 2
+        found = (
+            (depth > 0.17 * ends)
+            & (power[middle] < 0.35 * ends)
+            & (np.abs(sag - 4 * t * (1 - t) * depth).max(axis=0) < 0.21 * depth)
+            & (brightness[middle] > 0.42 * (brightness[first] + brightness[last]))
+            & (travelled[last] - travelled[first] > 0.05)
+            & (breaks[first] == breaks[last])
+        )
+        for start in first[found]:
+            flags[start : start + length + 1] = True
+    return flags

@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 from uhdn.box import Box
 from uhdn.footage import Clip, Frame, Span
 from uhdn.measure.bars import find_picture
-from uhdn.measure.change import SKETCH_SIZE, Change, ChangeMeter, Miniature, drift, sketch
+from uhdn.measure.change import SKETCH_SIZE, Change, ChangeMeter, Miniature, sketch
 from uhdn.measure.cuts import cut_scores, find_flashes
+from uhdn.measure.series import drift
 from uhdn.measure.sharpness import sharpness
-from uhdn.measure.transitions import find_transitions
+from uhdn.measure.transitions import find_sags, find_transitions
+from uhdn.progress import track
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,6 +40,7 @@ _SCHEMA = pa.schema(
         "damaged": pa.bool_(),
         **dict.fromkeys(["width", "height", *_BOX_COLUMNS], pa.int32()),
         "contrast": pa.float32(),
+        "power": pa.float32(),
         "sketch": _SKETCH,
         # These look ahead to the next frame, so that a span holds the step out of it.
         **dict.fromkeys(Change._fields, pa.float32()),
@@ -70,19 +73,25 @@ def join_spans(tables: Sequence[pa.Table]) -> "pd.DataFrame":
 
     sketches = _sketches(table["sketch"])
     unexplained = np.roll(_sketches(table["unexplained"]), 1, axis=0)
-    flash = find_flashes(sketches, frames["time_s"].to_numpy())
+    flash = find_flashes(sketches, frames["mismatch"].to_numpy(), frames["time_s"].to_numpy())
     unexplained[flash] = 0
-    columns = ("content", "mismatch", "colour_change", "contrast")
-    scores = np.where(flash, 0, cut_scores(*(frames[name].to_numpy() for name in columns)))
+    change = {name: frames[name].to_numpy() for name in changes}
+    scores = np.where(flash, 0, cut_scores(change, frames["contrast"].to_numpy()))
     transition = find_transitions(sketches, unexplained, cuts=scores >= 1)
+    brightness = sketches.mean(axis=1, dtype=np.float32)
+    transition |= find_sags(frames["power"].to_numpy(), brightness, change, cuts=scores >= 1)
     return frames.assign(
-        flash=flash, cut_score=scores, transition=transition, drift=drift(sketches)
+        flash=flash,
+        cut_score=scores,
+        transition=transition,
+        drift=drift(sketches, change["coarse_change"]),
     )
 
 
 def find_cuts(clip: Clip) -> list[int]:
     """The first frame after each hard cut, without the scan's other measurements."""
-    frames = join_spans([_scan(clip.frames(), look=False)])
+    decoded = track(clip.frames(), "Finding cuts", clip.header.frame_estimate)
+    frames = join_spans([_scan(decoded, look=False)])
     return [
         int(frame) for frame in frames.index[(frames["cut_score"] >= 1) & ~frames["transition"]]
     ]
@@ -141,6 +150,7 @@ def _rows(frames: Iterable[Frame], *, look: bool) -> Iterator[Row]:
             "height": frame.height,
             **dict(zip(_BOX_COLUMNS, box, strict=True)),
             "contrast": miniature.contrast,
+            "power": miniature.power.mean(),
             "sketch": sketch(miniature.levels).tobytes(),
             "unexplained": _NO_CHANGE,
         }
