@@ -19,7 +19,7 @@ from uhdn.passes.pipeline import Stage, run_passes
 from uhdn.progress import log
 from uhdn.recipe import Recipe, load_recipe
 from uhdn.store.cache import Cache
-from uhdn.store.dataset import Dataset, is_dataset, open_dataset
+from uhdn.store.dataset import PRIVATE, Dataset, is_dataset, open_dataset
 from uhdn.store.folder import CACHE, RECIPE, check_folder, claim
 
 Sources = str | Path | Iterable[str | Path]
@@ -82,6 +82,12 @@ def run_until(
         claim(root) as previous,
         Cache(root / CACHE) as cache,
     ):
+        needed = [
+            root / PRIVATE,
+            *(source.path for source in found),
+            estimator and estimator.weights,
+        ]
+        executor.check_access(path for path in needed if path)
         entries = ingest(found, Memory.load(root), resolved.colour, executor)
         job = Job(root, resolved, previous, cache, executor, {e.clip_id: e for e in entries})
         job.forget_strays()

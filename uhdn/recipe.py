@@ -1,14 +1,24 @@
 """A build's settings: what each key means and may hold. The defaults are in `paper.toml`."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_origin
 
 import tomli_w
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic.fields import FieldInfo
 
 from uhdn.errors import UhdnError
@@ -23,6 +33,16 @@ class Section(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
     )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _true_is_not_one(cls, value: object, info: ValidationInfo) -> object:
+        if (
+            isinstance(value, bool)
+            and cls.model_fields[str(info.field_name)].annotation is not bool
+        ):
+            raise ValueError("It is not a switch")
+        return value
 
 
 class ColourOverride(Section):
@@ -66,11 +86,18 @@ class Similar(Section):
 
 class Groups(Section):
     length: int = Field(ge=3, le=99)
-    """Frames in a group."""
+    """Frames in a group; odd."""
     step: int = Field(ge=1, le=1000)
     """Source frames from one frame of a group to the next."""
     per_shot: int = Field(ge=0)
     """Groups measured in each shot: the liveliest, spread over it. 0 takes all."""
+
+    @field_validator("length")
+    @classmethod
+    def _has_a_middle(cls, length: int) -> int:
+        if length % 2 == 0:
+            raise ValueError("It must be odd, so that one frame lies halfway")
+        return length
 
     @property
     def span(self) -> int:
@@ -115,7 +142,7 @@ class Review(Section):
 
 
 class Recipe(Section):
-    seed: int = Field(ge=0)
+    seed: int = Field(ge=0, lt=2**63)
     """Fixes the test set and the crop positions."""
     colour: Colour
     shots: Shots
@@ -155,9 +182,7 @@ def load_recipe(
     try:
         return Recipe.model_validate(nested)
     except ValidationError as error:
-        problem = error.errors()[0]
-        key = ".".join(map(str, problem["loc"]))
-        raise UhdnError(f"{key} cannot be {problem['input']!r}. {problem['msg']}.") from None
+        raise UhdnError(_in_words(error)) from None
 
 
 def parse_setting(text: str) -> tuple[str, object]:
@@ -165,13 +190,25 @@ def parse_setting(text: str) -> tuple[str, object]:
     key, equals, value = (part.strip() for part in text.partition("="))
     if not equals:
         raise UhdnError(f"{text!r} has no value. Write KEY=VALUE, such as flow.min_px=5.")
-    try:
-        return key, tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
-        if get_origin(_check_key(key).annotation) is tuple:
-            entries = value.removeprefix("[").removesuffix("]").split(",")
-            return key, [entry.strip() for entry in entries if entry.strip()]
+    is_list = get_origin(_check_key(key).annotation) is tuple
+    with suppress(tomllib.TOMLDecodeError):
+        if not is_list or re.search("[\"']", value):
+            return key, tomllib.loads(f"value = {value}")["value"]
+    if not is_list:
         return key, value
+    entries = value.removeprefix("[").removesuffix("]").split(",")
+    return key, [entry.strip() for entry in entries if entry.strip()]
+
+
+def _in_words(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    names = [part for part in problem["loc"] if isinstance(part, str)]
+    if problem["type"] in ("missing", "extra_forbidden"):
+        fault = "needs" if problem["type"] == "missing" else "has no key"
+        keys = ", ".join(ColourOverride.model_fields)
+        return f"a table in {'.'.join(names[:-1])} {fault} `{names[-1]}`. Its keys are {keys}."
+    rule = problem["msg"].removeprefix("Value error, ")
+    return f"{'.'.join(names)} cannot be {problem['input']!r}. {rule}."
 
 
 def _read(recipe: str | Path) -> dict[str, Any]:

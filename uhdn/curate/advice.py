@@ -20,7 +20,9 @@ def why_no_clips(clips: pd.DataFrame) -> str:
     if not lines:
         return "review.drop leaves no clip. Remove an entry from it."
     more = f" (and {len(lines) - 1} more)" if len(lines) > 1 else ""
-    return f"no clip can be used{more and ', such as'}: {lines[0]}{more}\nAdd other footage."
+    short = (clips["reason"] == Reason.TOO_SHORT).any()
+    way_out = "Lower groups.length or groups.step" if short else "`uhdn ingest` lists each cause"
+    return f"no clip can be used: {lines[0]}{more}\n{way_out}. Or add other footage."
 
 
 def why_no_samples(
@@ -35,18 +37,22 @@ def why_no_samples(
         return float(groups[column][row]), source[row]
 
     if Reason.NO_USABLE_CROPS in reasons:
-        side = groups[["width", "height"]].min(axis=1).max()
+        barren = groups[groups["reason"] == Reason.NO_USABLE_CROPS]
+        side = barren[["width", "height"]].min(axis=1).max()
         if side < recipe.crops.size:
             return (
-                f"no picture holds a crop of {recipe.crops.size} px (the largest has {side} px).\n"
+                f"no training picture holds a crop of {recipe.crops.size} px (the largest has {side} px).\n"
                 "Lower crops.size."
             )
         return (
             "every crop is too still, too fast or too flat.\n"
             "Lower crops.min_px or crops.min_texture, or raise crops.max_motion."
         )
-    if Reason.TEST_CLIP in reasons:
-        return "every usable group is on the test side, and none tests.\nBuild with --resplit."
+    if Reason.TEST_CLIP in reasons or kept(groups).any():
+        return (
+            "every usable group is on the test side, so nothing is left to train on.\n"
+            "Add footage, loosen the filters, or draw the sides afresh with --resplit."
+        )
     if Reason.LOW_MOTION in reasons:
         most, where = best("flow_px", Reason.LOW_MOTION)
         return (

@@ -9,6 +9,7 @@ import numpy as np
 
 from uhdn.demo.render import Picture, pan, scenery, write_clip
 from uhdn.progress import track
+from uhdn.store.files import replacing
 
 SIZE = 512, 288
 FRAMES = 18
@@ -41,13 +42,16 @@ def render_shoot(folder: Path) -> None:
         moving(8, 0),
     ]
     for name, clip in track(zip(CLIPS, frames, strict=True), "Rendering clips", len(CLIPS)):
-        write_clip(folder / name, clip, hlg=name.startswith("hlg"))
+        if not (folder / name).exists():
+            folder.mkdir(exist_ok=True)
+            with replacing(folder / name) as partial:
+                write_clip(partial, clip, hlg=name.startswith("hlg"))
 
 
 def _thrown_ball() -> Iterator[Picture]:
     backdrop, skin = scenery(6, *SIZE), scenery(16, *SIZE)[..., ::-1]
     y, x = np.mgrid[: SIZE[1], : SIZE[0]]
-    ball = (np.hypot(x - 150, y - 144) < 100)[..., None]
+    ball = (np.hypot(x - 150, y - 144) < 120)[..., None]
     for index in range(FRAMES):
         yield np.where(np.roll(ball, 5 * index, axis=1), np.roll(skin, 5 * index, axis=1), backdrop)
 

@@ -27,9 +27,8 @@ class MotionMap:
     def of(cls, flow: NDArray[np.float32], rgb: NDArray[np.uint8], size: tuple[int, int]) -> Self:
         """From h×w×2 `flow` and the first frame at that size. `size` is the source's (W, H)."""
         (width, height), cell_px = size, 8 * math.ceil(min(size) / 1080)
-        length = cv2.magnitude(
-            flow[..., 0] * (width / flow.shape[1]), flow[..., 1] * (height / flow.shape[0])
-        )
+        x, y = flow[..., 0] * (width / flow.shape[1]), flow[..., 1] * (height / flow.shape[0])
+        length = np.sqrt(x * x + y * y)  # cv2.magnitude's last bit depends on memory alignment.
         down = _shares(height, cell_px, flow.shape[0])
         across = _shares(width, cell_px, flow.shape[1]).T
         return cls(

@@ -13,6 +13,7 @@ from uhdn.passes.clips import Memory
 from uhdn.passes.job import Job
 from uhdn.passes.pipeline import Outcome
 from uhdn.passes.previews import index_previews
+from uhdn.progress import log
 from uhdn.recipe import Recipe, load_recipe
 from uhdn.store.dataset import Info
 from uhdn.store.files import write_text
@@ -44,6 +45,7 @@ def store_recipe(job: Job) -> None:
 
 
 def commit_outcome(job: Job, outcome: Outcome, estimator: Estimator) -> None:
+    log.info("Committing %s samples", f"{len(outcome.tables['samples']):,}")
     info = Info(
         recipe=_publishable(job.recipe, outcome.tables["clips"]),
         weights_sha256=estimator.weights_sha256,

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any, Literal, Protocol, Self, TypeVar
 
 import loky
@@ -32,6 +33,8 @@ WORKER_ENVIRONMENT = {
     "OPENCV_FOR_THREADS_NUM": "1",
     "THP_MEM_ALLOC_ENABLE": "1",  # Huge pages spare torch a page fault for each 4 KB.
 }
+# Ray reads this as it is imported. Despite its name, it keeps Ray on loopback on any system.
+LOOPBACK_RAY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 
 class Crash(Exception):
@@ -56,6 +59,10 @@ class Executor(ABC):
     @abstractmethod
     def hire(self, work: Work) -> list[Worker]:
         """As many workers as this kind of work should have."""
+
+    @abstractmethod
+    def check_access(self, paths: Iterable[Path]) -> None:
+        """Stop unless every worker sees these paths."""
 
     def decoder_threads(self, tasks: int) -> int:
         """Threads for each of so many decoders. Two keep the cores busy as the tasks run out."""
@@ -126,6 +133,8 @@ def open_executor(
         raise UhdnError(f"workers cannot be {workers}. Give 1 or more.")
     if ray is None:
         return LocalExecutor(device, workers)
+    if ray == "local":
+        os.environ.update(LOOPBACK_RAY)
     try:
         from uhdn.passes.cluster import RayExecutor
     except ModuleNotFoundError:
@@ -149,6 +158,9 @@ class LocalExecutor(Executor):
             return [LocalWorker(CUDA_VISIBLE_DEVICES=gpu) for gpu in gpus[: count_gpus()]]
         fit = int(psutil.virtual_memory().available / BYTES_PER_WORKER[work])
         return [LocalWorker() for _ in range(self.workers or max(1, min(self.cores, fit)))]
+
+    def check_access(self, paths: Iterable[Path]) -> None:
+        """They see what we see."""
 
     def decoder_threads(self, tasks: int) -> int:
         return min(16, max(2, self.cores // max(1, min(tasks, self.workers or tasks))))

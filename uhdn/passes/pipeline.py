@@ -87,7 +87,7 @@ def _stages(
     groups, samples = choose_samples(
         groups, partial(motion_of, job), recipe.crops, review, seed=seed
     )
-    if samples.empty:
+    if not (samples["split"] == "train").any():
         raise UhdnError(advice.why_no_samples(clips, shots, groups, recipe))
     samples = write_samples(job, groups, samples)
     tables = _outcome("crop", clips=clips, shots=shots, groups=groups).tables

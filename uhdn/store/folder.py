@@ -41,8 +41,11 @@ _MADE_BY_THE_SYSTEM = {".DS_Store", "lost+found"}
 
 
 def check_folder(root: Path) -> None:
-    """Refuse a folder in which we could overwrite someone's files."""
-    if not root.exists() or (root / PRIVATE).is_dir() or is_dataset(root):
+    """Refuse a folder in which we could overwrite someone's files, or one of a newer format."""
+    if is_dataset(root):
+        open_dataset(root)
+        return
+    if not root.exists() or (root / PRIVATE).is_dir():
         return
     if not root.is_dir() or {entry.name for entry in root.iterdir()} - _MADE_BY_THE_SYSTEM:
         raise UhdnError(

@@ -1,0 +1,210 @@
+"""What a later command costs, remembers and leaves alone."""
+
+import json
+import shutil
+from concurrent.futures import BrokenExecutor
+
+import pytest
+
+import uhdn
+from tests.building import InProcess, assert_same, build, command, files, reasons, write_card
+from uhdn.errors import UhdnError
+from uhdn.store.folder import claim
+
+
+@pytest.fixture
+def out(card, tmp_path):
+    return build(card, tmp_path / "out").root
+
+
+def work(sources, out, settings=None, **options):
+    """How many spans were scanned, groups measured and groups written."""
+    executor = InProcess()
+    build(sources, out, settings, on=executor, **options)
+    return executor.pixel_work()
+
+
+def sides(out):
+    return uhdn.open_dataset(out).samples.groupby("clip_id")["split"].first().to_dict()
+
+
+def test_the_same_command_does_nothing(card, out, unbroken):
+    assert work(card, out) == [0, 0, 0]
+    assert_same(out, unbroken)
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"crops.total": 4}, [0, 0, 0]),
+        ({"crops.size": 32}, [0, 0, 4]),
+        ({"blur.min_sharpness": 0.01, "similar.keep": 2, "shots.threshold": 1.1}, [0, 0, 0]),
+        ({"flow.height": 500}, [0, 0, 0]),
+    ],
+)
+def test_a_new_setting_costs_only_what_it_changes(card, out, tmp_path, settings, expected):
+    assert work([], out, settings) == expected
+    assert_same(out, build(card, tmp_path / "fresh", settings).root)
+
+
+def test_a_larger_quota_measures_only_the_new_groups(card, tmp_path):
+    assert work(card, tmp_path / "out", {"groups.per_shot": 1})[:2] == [3, 3]
+    assert work([], tmp_path / "out", {"groups.per_shot": 2})[:2] == [0, 3]
+
+
+def test_the_recipe_is_remembered_may_be_edited_and_gives_way_to_a_named_one(out):
+    recipe = out / "recipe.toml"
+    recipe.write_text("# mine\n" + recipe.read_text().replace("total = 12", "total = 5"))
+    assert len(build([], out).samples) == 6
+    assert recipe.read_text().startswith("# mine")
+    assert build([], out, {"flow.estimator": "dis"}, recipe="paper").recipe.crops.size == 128
+
+
+def test_a_stage_command_is_only_a_trial(out, unbroken):
+    result = command("flow", "-o", out, "--set", "flow.min_px=14", "--format", "json")
+    assert [row["reason"] for row in json.loads(result.stdout)].count("low_motion") == 2
+    build([], out)
+    assert_same(out, unbroken)
+
+
+def test_renaming_is_free(card, out):
+    moved = card.rename(card.with_name("archive"))
+    assert work(moved, out) == [0, 0, 0]
+    assert set(reasons(uhdn.open_dataset(out))) == {f"archive/C000{n}.MP4" for n in (1, 2, 3)}
+
+
+def test_a_new_card_at_the_same_mount_point_costs_only_itself(card, out):
+    before = sides(out)
+    shutil.rmtree(card)
+    assert work(write_card(card, seeds=[4, 5]), out) == [2, 4, 4]
+    assert len(sides(out)) == 5
+    assert sides(out).items() >= before.items()
+    assert uhdn.verify(out) == []
+    with pytest.raises(UhdnError, match="more than one thing"):
+        build([], out, {"review.drop": "card/C0001.MP4"})
+
+
+def test_an_offline_card_stops_only_a_build_that_needs_its_pixels(card, out, unbroken):
+    shutil.rmtree(card)
+    build(card, out)
+    assert_same(out, unbroken)
+    for settings in ({"crops.size": 32}, {"groups.length": 5}, {"colour.transfer": "hlg"}):
+        with pytest.raises(UhdnError, match=r"offline: .*card/C000\d\.MP4"):
+            build([], out, settings)
+        assert_same(out, unbroken)
+
+
+def test_a_card_that_was_only_listed_holds_nothing_up(out, tmp_path, unbroken):
+    command("ingest", write_card(tmp_path / "borrowed", seeds=[4]), "-o", out)
+    shutil.rmtree(tmp_path / "borrowed")
+    build([], out)
+    assert_same(out, unbroken)
+
+
+def test_a_dataset_can_be_moved_and_its_cache_deleted(out, tmp_path, unbroken):
+    moved = out.rename(tmp_path / "moved")
+    shutil.rmtree(moved / "cache")
+    assert work([], moved) == [3, 6, 0]
+    assert_same(moved, unbroken)
+
+
+def test_a_dataset_that_forgot_its_sources_loses_none(out, tmp_path, unbroken):
+    shutil.rmtree(out / ".uhdn")
+    with pytest.raises(UhdnError, match="no record of where"):
+        build(write_card(tmp_path / "new", seeds=[4]), out)
+    assert_same(out, unbroken)
+
+
+def test_only_resplit_changes_sides(out):
+    before = sides(out)
+    build([], out, {"seed": 5})
+    assert sides(out) == before
+    redrawn = (build([], out, {"seed": seed}, resplit=True) for seed in range(9))
+    assert any(sides(dataset.root) != before for dataset in redrawn)
+    assert uhdn.verify(out) == []
+
+
+def test_dropped_samples_go_and_the_users_files_stay(out, unbroken):
+    dataset = uhdn.open_dataset(out)
+    sample = dataset.samples.query("split == 'train'").iloc[0]
+    theirs = ["notes.txt", "manifests/mine.csv", "train/mine/frame1.png", f"{sample.path}/flow.npy"]
+    (out / "train/mine").mkdir()
+    for path in theirs:
+        (out / path).write_text("mine")
+    build([], out, {"review.drop": sample["clip_id"]})
+    assert [path.name for path in out.glob(f"train/{sample['clip_id']}*/*")] == ["flow.npy"]
+    for path in theirs:
+        assert (out / path).read_text() == "mine"
+    build([], out, {"review.drop": []})
+    assert files(out).items() >= files(unbroken).items()
+
+
+def test_verify_finds_damage_and_a_build_mends_it(out, unbroken):
+    changed, missing = uhdn.open_dataset(out).samples["path"][:2]
+    (out / changed / "frame2.png").write_bytes((out / changed / "frame3.png").read_bytes())
+    (out / missing / "frame9.png").unlink()
+    result = command("verify", out)
+    assert result.exit_code == 1
+    assert f"{changed} has changed" in result.stdout
+    assert f"{missing}/frame9.png cannot be read" in result.stdout
+    shutil.rmtree(out / changed)
+    build([], out)
+    assert_same(out, unbroken)
+    assert command("verify", out).exit_code == 0
+
+
+def test_verify_finds_a_leak(out):
+    samples = uhdn.open_dataset(out).samples
+    samples.loc[samples.index[-1], "split"] = "test"
+    samples.to_parquet(out / "manifests/samples.parquet")
+    assert any(fault.startswith("card/C000") and "leaks" in fault for fault in uhdn.verify(out))
+
+
+def crashing(kind, name):
+    def sabotage(task):
+        if type(task).__name__ == kind and task.clip.source.name.endswith(name):
+            raise BrokenExecutor
+
+    return InProcess(sabotage)
+
+
+@pytest.mark.parametrize("kind", ["ClipTask", "ScanSpan", "ReadEnds", "WriteGroup"])
+def test_a_crash_in_any_pass_costs_only_its_clip_and_is_not_cached(card, tmp_path, kind):
+    dataset = build(card, tmp_path / "out", on=crashing(kind, "C0002.MP4"))
+    assert list(dataset.clips["reason"].fillna("")) == ["", "unreadable", ""]
+    assert len(files(dataset.root)) == 9 * len(dataset.samples) == 9 * 13
+    assert build([], tmp_path / "out").clips["kept"].all()
+
+
+def test_a_build_in_which_a_good_clip_fails_commits_nothing(out, unbroken):
+    with pytest.raises(UhdnError, match="was good, and is now unreadable"):
+        build([], out, {"groups.length": 5}, on=crashing("ReadEnds", "C0002.MP4"))
+    assert_same(out, unbroken)
+
+
+def test_a_card_pulled_in_mid_build_stops_it(card, tmp_path):
+    def pull(task):
+        if type(task).__name__ == "ReadEnds":
+            shutil.rmtree(card, ignore_errors=True)
+
+    with pytest.raises(UhdnError, match="offline"):
+        build(card, tmp_path / "out", on=InProcess(pull))
+
+
+def test_a_second_build_in_the_same_folder_is_refused(out):
+    with claim(out), pytest.raises(UhdnError, match="already running"):
+        build([], out)
+
+
+def test_someone_elses_folder_is_refused_untouched(card):
+    with pytest.raises(UhdnError, match="not a uhdn dataset"):
+        build(card, card)
+    assert len(list(card.iterdir())) == 3
+
+
+def test_a_newer_format_is_refused_by_name(out):
+    (out / "manifests/dataset.json").write_text('{"format_version": 99}')
+    (out / "recipe.toml").write_text("key_of_the_future = 1")
+    for use in (uhdn.open_dataset, uhdn.verify, uhdn.stats, lambda root: build([], root)):
+        with pytest.raises(UhdnError, match="format version 99"):
+            use(out)

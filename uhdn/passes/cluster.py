@@ -1,0 +1,151 @@
+"""The same tasks on a Ray cluster, whose nodes share the footage and the dataset's folder."""
+
+import logging
+import os
+import site
+from collections.abc import Callable, Iterable
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+from unittest import mock
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from uhdn import __version__
+from uhdn.errors import UhdnError
+from uhdn.footage import watchdog
+from uhdn.passes.executor import (
+    BYTES_PER_WORKER,
+    HANG_S,
+    LOOPBACK_RAY,
+    WORKER_ENVIRONMENT,
+    Executor,
+    Work,
+    Worker,
+)
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+QUEUED_PER_WORKER = 2  # So that a worker's next task is on its way while it works.
+
+_arm = cache(watchdog.arm)
+
+
+class RayExecutor(Executor):
+    def __init__(self, address: str, device: str = "auto", workers: int | None = None) -> None:
+        super().__init__()
+        self._cleanup = ExitStack()
+        if not ray.is_initialized():
+            _connect(address, self._cleanup)
+        self.workers = workers
+        has_gpus = bool(ray.cluster_resources().get("GPU"))  # type: ignore[no-untyped-call]
+        self.device = "cuda" if has_gpus and device != "cpu" else "cpu"
+        if device == "cuda" and not has_gpus:
+            self.__exit__()
+            raise UhdnError("the Ray cluster has no GPU. Add one, or use --device cpu.")
+
+    def __exit__(self, *error: object) -> None:
+        super().__exit__()
+        self._cleanup.close()
+
+    def hire(self, work: Work) -> list[Worker]:
+        cluster = ray.cluster_resources()  # type: ignore[no-untyped-call]
+        if work == "gpu":
+            needs, count = {"num_gpus": 1, "num_cpus": 0}, QUEUED_PER_WORKER * cluster["GPU"]
+        else:
+            needs = {"num_cpus": 1, "memory": int(BYTES_PER_WORKER[work])}
+            count = self.workers or QUEUED_PER_WORKER * cluster.get("CPU", 1)
+        # With no limit on calls a process lives on, and its model stays loaded.
+        remote = ray.remote(max_calls=0, max_retries=1, **needs)(_run)
+        return [RayWorker(remote) for _ in range(int(count))]
+
+    def check_access(self, paths: Iterable[Path]) -> None:
+        look, paths = ray.remote(num_cpus=0)(_look), list(paths)
+        nodes = [n for n in ray.nodes() if n["Alive"] and {"CPU", "GPU"} & n["Resources"].keys()]  # type: ignore[no-untyped-call]
+        places = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=False) for node in nodes)
+        answers = [look.options(scheduling_strategy=place).remote(paths) for place in places]
+        for node, answer in zip(nodes, answers, strict=True):
+            name = f"the Ray node {node['NodeManagerAddress']}"
+            try:
+                version, missing = ray.get(answer)
+            except ray.exceptions.RayError:
+                version, missing = None, []
+            if version != __version__:
+                raise UhdnError(
+                    f"{name} cannot run uhdn {__version__}. Install that version there."
+                )
+            if missing:
+                raise UhdnError(f"{name} cannot see {missing[0]}. Mount it at that path there.")
+
+
+class RayWorker:
+    """A place in Ray's queue. Ray chooses the process, and replaces it."""
+
+    def __init__(self, remote: Any) -> None:
+        self._remote = remote
+        self._running: Any = None
+
+    def submit(self, function: Callable[[T], R], task: T) -> Future[R]:
+        future: Future[R] = Future()
+
+        def relay(done: Future[R | Exception]) -> None:
+            outcome = BrokenExecutor() if done.exception() else done.result()
+            if isinstance(outcome, Exception):
+                future.set_exception(outcome)
+            else:
+                future.set_result(outcome)
+
+        self._running = self._remote.remote(function, task)
+        self._running.future().add_done_callback(relay)
+        return future
+
+    def stop(self) -> None:
+        if self._running is not None:
+            ray.cancel(self._running, force=True)
+            self._running = None
+
+
+def private_cluster(home: Path) -> dict[str, str]:
+    """The environment in which a cluster that is started here contacts no other machine.
+
+    Even with its usage statistics off, Ray asks the clouds' metadata services where it runs,
+    unless the home folder has a cluster's configuration. So it gets a home that has one.
+    """
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    own_packages = {"PYTHONUSERBASE": site.getuserbase()}
+    return {"HOME": str(home), "RAY_USAGE_STATS_ENABLED": "0", **LOOPBACK_RAY, **own_packages}
+
+
+def _connect(address: str, cleanup: ExitStack) -> None:
+    options: dict[str, Any] = {"runtime_env": {"env_vars": WORKER_ENVIRONMENT}}
+    environment = {}
+    if address == "local":
+        environment = private_cluster(Path(cleanup.enter_context(TemporaryDirectory())))
+        options["include_dashboard"] = False
+    try:
+        with mock.patch.dict(os.environ, environment):
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+    except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+        raise UhdnError(
+            f"cannot use the Ray cluster at {address}: {str(error).splitlines()[0]}\n"
+            "Give the HOST:PORT that `ray start --head` printed, or `local`."
+        ) from None
+    cleanup.callback(ray.shutdown)
+
+
+def _run(function: Callable[[T], R], task: T) -> R | Exception:
+    """Return what the task raises, so that Ray's own errors can only mean a lost process."""
+    _arm(HANG_S)
+    try:
+        return function(task)
+    except Exception as error:
+        return error
+
+
+def _look(paths: list[Path]) -> tuple[str, list[Path]]:
+    return __version__, [path for path in paths if not path.exists()]
