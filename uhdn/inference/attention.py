@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from uhdn.errors import UhdnError
-from uhdn.inference.interpolator import to_unit
+from uhdn.inference.predictor import to_unit
 from uhdn.measure.device import pick_device
 from uhdn.model import attention_maps
 from uhdn.networks import load_model

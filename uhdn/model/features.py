@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from uhdn.model.layers import ChannelNorm, channels_last, conv, join
+from uhdn.model.layers import ChannelNorm, channels_last, conv, join, to_map
+from uhdn.model.strips import strips
 
 
 class LowLevelFeatures(nn.Module):
@@ -12,6 +13,7 @@ class LowLevelFeatures(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
+        self.width = width
         self.levels = nn.ModuleList([nn.Sequential(conv(3, width), conv(width, width))])
         for wide in (2 * width, 4 * width):
             self.levels.append(
@@ -23,6 +25,19 @@ class LowLevelFeatures(nn.Module):
         for level in self.levels:
             maps.append(level(maps[-1]))
         return maps[1:]
+
+    def in_strips(self, pictures: Tensor) -> list[Tensor]:
+        """The same maps, in float32, with little else held: at 4K, `paper`'s are 3.7 GB."""
+        count, _, height, width = pictures.shape
+        maps = [
+            to_map(pictures.new_empty(count, height >> level, width >> level, self.width << level))
+            for level in range(3)
+        ]
+        for strip in strips(pictures):
+            for level, part in enumerate(self(strip.with_margins(pictures))):
+                rows = slice(strip.start >> level, strip.stop >> level)
+                maps[level][:, :, rows] = strip.without_margins(part, level)
+        return maps
 
 
 class CrossScaleEmbedding(nn.Module):

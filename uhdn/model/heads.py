@@ -39,7 +39,7 @@ def local_contrast(both: Tensor) -> Tensor:
 def matching_costs(both: Tensor, radius: int) -> Tensor:
     """How ill first(x + d) matches second(x − d), for each d in a square, against their mean."""
     grey = F.pad(both.mean(1, keepdim=True), (radius,) * 4, mode="replicate")
-    first, second = F.unfold(grey, 2 * radius + 1).unflatten(2, both.shape[2:]).chunk(2)
+    first, second = torch.unflatten(F.unfold(grey, 2 * radius + 1), 2, both.shape[2:]).chunk(2)
     costs = _smooth(channels_last((first - second.flip(1)).abs())) + CONTRAST_FLOOR / 5
     return 2 * (costs / costs.mean(1, keepdim=True) - 1)
 

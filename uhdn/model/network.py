@@ -29,7 +29,7 @@ class Encoding(NamedTuple):
     alignment: Tensor  # DAM's flow, at 1/8 of `reduced`
     fine: tuple[Tensor, Tensor | None]  # features and motion features at 1/8 of `reduced`
     coarse: tuple[Tensor, Tensor | None]  # and at 1/16
-    features: list[tuple[Tensor, ...]]  # for the refiner
+    features: list[Tensor]  # for the refiner
 
 
 class Prediction(NamedTuple):
@@ -73,7 +73,7 @@ class Interpolator(nn.Module):
         self.coarse_head = FlowHead(config, refines=False)
         self.fine_head = FlowHead(config, refines=True)
         self.refiner = Refiner(width, config.refiner_width)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(
         self,
@@ -116,14 +116,10 @@ class Interpolator(nn.Module):
         fine = self.fine_stage(embedded, alignment)
         coarse = self.coarse_stage(self.coarse_embedding(fine[0]), shrink_flow(alignment, 2))
 
+        if reduction > 1:
+            levels = self.low_level.in_strips(pictures)
         # The refiner warps these, which takes float32.
-        if reduction == 1:
-            features = [level.float().chunk(2) for level in levels]
-        else:
-            # One frame at a time: at 4K, a single map of `paper` is a gigabyte.
-            each = [[m.float() for m in self.low_level(frame)] for frame in pictures.chunk(2)]
-            features = list(zip(*each, strict=True))
-        features.append(enlarge(fine[0].float(), reduction).chunk(2))
+        features = [maps.float() for maps in (*levels, enlarge(fine[0], reduction))]
         size = (height, width)
         return Encoding(size, reduction, pictures, reduced, alignment, fine, coarse, features)
 

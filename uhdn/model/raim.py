@@ -56,7 +56,7 @@ class LocalAttention(Attention):
     def _weights(self, own: Tensor, other: Tensor) -> Tensor:
         query = self.split_heads(self._windows(self.query(own)))
         key = self.split_heads(self._windows(self.key(other)))
-        scores = query @ key.mT * query.shape[-1] ** -0.5
+        scores: Tensor = query @ key.mT * query.shape[-1] ** -0.5
         if own.shape[1] % self.window or own.shape[2] % self.window:
             padding = self._windows(torch.ones_like(own[..., :1])) == 0
             scores = scores.masked_fill(padding.mT.unsqueeze(-3), -torch.inf)

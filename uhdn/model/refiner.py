@@ -7,11 +7,7 @@ from torch import Tensor, nn
 
 from uhdn.model.heads import Estimate
 from uhdn.model.layers import conv, join, shrink_flow, warp
-
-# A large frame is refined in strips of about this many pixels, which bounds the memory. Each
-# has a margin beyond the U-Net's reach, so the result is that of one pass.
-STRIP_PIXELS = 1_500_000
-MARGIN = 40
+from uhdn.model.strips import strips
 
 
 def _down(inputs: int, outputs: int) -> nn.Sequential:
@@ -23,7 +19,7 @@ def _up(inputs: int, outputs: int) -> nn.Sequential:
 
 
 class Refiner(nn.Module):
-    """`features` has a pair of maps, one for each frame, at full size, 1/2, 1/4 and 1/8."""
+    """`features` are both frames' maps at full size, 1/2, 1/4 and 1/8."""
 
     def __init__(self, feature_width: int, width: int) -> None:
         super().__init__()
@@ -47,27 +43,21 @@ class Refiner(nn.Module):
             nn.init.zeros_(parameter)
 
     def forward(
-        self, pictures: Tensor, features: Sequence[Sequence[Tensor]], estimate: Estimate
+        self, pictures: Tensor, features: Sequence[Tensor], estimate: Estimate
     ) -> tuple[Tensor, Tensor]:
         """The refined frame, and the blend that it started from."""
-        height, width = pictures.shape[2:]
         warped = warp(pictures, estimate.flows)
-        strips = -(-height * width // STRIP_PIXELS)
-        rows = 8 * -(-height // (8 * strips))
         residuals = []
-        for start in range(0, height, rows):
-            top = max(start - MARGIN, 0)
-            strip = slice(top, start + rows + MARGIN)
-            whole = (pictures, warped, *estimate)
-            residual = self._strip(features, top, *(maps[:, :, strip] for maps in whole))
-            residuals.append(residual[:, :, start - top : start - top + rows])
+        for strip in strips(pictures):
+            inputs = map(strip.with_margins, (pictures, warped, *estimate))
+            residuals.append(strip.without_margins(self._strip(features, strip.top, *inputs)))
         blend = estimate.blend(warped)
         # tanh(x / 2) is 2·sigmoid(x) − 1.
         return blend + (torch.cat(residuals, dim=2).float() / 2).tanh(), blend
 
     def _strip(
         self,
-        features: Sequence[Sequence[Tensor]],
+        features: Sequence[Tensor],
         top: int,
         pictures: Tensor,
         warped: Tensor,
@@ -75,9 +65,8 @@ class Refiner(nn.Module):
         mask: Tensor,
     ) -> Tensor:
         def with_features(level: int, maps: Tensor) -> Tensor:
-            pair = zip(features[level], shrink_flow(flows, 1 << level).chunk(2), strict=True)
-            moved = (warp(source, flow, top=top >> level).to(maps.dtype) for source, flow in pair)
-            return join(maps, *moved)
+            moved = warp(features[level], shrink_flow(flows, 1 << level), top=top >> level)
+            return join(maps, *moved.to(maps.dtype).chunk(2))
 
         centred = (4 * pictures - 2).chunk(2) + (4 * warped - 2).chunk(2)
         maps = join(*centred, mask.sigmoid(), *(flows / 8).tanh().chunk(2))

@@ -47,7 +47,7 @@ def stacked(drawn: Sequence[tuple[list[Picture], float]]) -> Batch:
     pictures = [picture for triplet, _ in drawn for picture in triplet]
     if len({picture.dtype for picture in pictures}) > 1:
         pictures = [p * np.uint16(257) if p.dtype == np.uint8 else p for p in pictures]
-    frames = torch.from_numpy(np.stack(pictures)).unflatten(0, (-1, 3))
+    frames = torch.from_numpy(np.stack(pictures).reshape(-1, 3, *pictures[0].shape))
     return frames, torch.tensor([t for _, t in drawn])
 
 

@@ -25,7 +25,7 @@ class Logs:
         kept = [line for line in whole if int(line.partition(",")[0]) <= step]
         with replacing(run / CSV) as partial:
             partial.write_text("".join([",".join(COLUMNS) + "\n", *kept]))
-        self.board: Any = SummaryWriter(str(run / "tensorboard"), purge_step=step + 1)  # type: ignore[no-untyped-call]
+        self.board = SummaryWriter(str(run / "tensorboard"), purge_step=step + 1)
 
     def numbers(self, step: int, values: Mapping[str, float]) -> None:
         with (self.run / CSV).open("a", newline="") as file:

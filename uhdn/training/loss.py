@@ -1,4 +1,4 @@
-"""What training minimises: the paper's Laplacian and warp losses (5.2.1), and two of ours."""
+"""What training minimises: the paper's Laplacian and warp losses (5.2.1), and what we add."""
 
 from collections.abc import Sequence
 
@@ -9,9 +9,11 @@ from torch import Tensor, nn
 from uhdn.model import Interpolator
 from uhdn.model.layers import enlarge, join, other_frame, padded, shrink, shrink_flow, warp
 from uhdn.model.network import MULTIPLE
+from uhdn.training.settings import TrainSettings
 
 BANDS = 5
 WARP_WEIGHT = 0.5
+USUAL_CHANGE, LEAST_CHANGE = 0.02, 0.01
 # What `Objective` gives, in order. The last two are sizes to watch, not losses.
 TERMS = (
     "loss",
@@ -45,47 +47,52 @@ def laplacian_l1(error: Tensor) -> Tensor:
 def warp_error(sources: Tensor, flow: Tensor, targets: Tensor, reductions: Sequence[int]) -> Tensor:
     """How far `flow` is from taking each source to its target, summed over reduced sizes."""
     errors = [
-        F.l1_loss(warp(shrink(sources, by), shrink_flow(flow, by)), shrink(targets, by))
-        for by in reductions
+        warp(shrink(sources, by), shrink_flow(flow, by)) - shrink(targets, by) for by in reductions
     ]
-    return torch.stack(errors).sum()
+    return torch.stack([error.abs().mean((1, 2, 3)) for error in errors]).sum(0)
 
 
 class Objective(nn.Module):
     """The network and its loss as one module, which can be compiled and run data-parallel.
 
-    `guidance` weighs a loss on each frame as the heads warp it. At zero flow the two frames'
-    errors cancel in their blend, to first order, so the paper's losses alone start on a plateau.
-    `photometric` weighs a loss on OFENet, which nothing else asks to be a flow.
+    Three settings add to the paper's loss:
+    - `guidance` scores each frame as the heads warp it. At zero flow the two frames' errors cancel
+      in their blend, to first order, so the paper's losses alone start on a plateau.
+    - `photometric` scores OFENet's output as a flow, which nothing else asks it to be.
+    - `balance` keeps one violent triplet from drowning the rest of a small batch.
     """
 
-    def __init__(self, model: Interpolator, *, guidance: float, photometric: float) -> None:
+    def __init__(self, model: Interpolator, settings: TrainSettings) -> None:
         super().__init__()
-        self.model = model
-        self.guidance, self.photometric = guidance, photometric
+        self.model, self.settings = model, settings
 
     def forward(self, frames: Tensor, t: Tensor) -> tuple[Tensor, Tensor]:
         """The loss on triplets, N×3×3×H×W (first, middle, last), and the values of `TERMS`."""
         first, middle, last = frames.unbind(1)
         encoding = self.model.encode(first, last, flow_scale=1)
         frame, blend, estimate, rough = self.model.decode(encoding, t)
-        pictures, (height, width) = encoding.pictures, encoding.size
+        settings, pictures, (height, width) = self.settings, encoding.pictures, encoding.size
         with torch.autocast(frames.device.type, enabled=False):
+            weights = torch.ones_like(t)
+            if settings.balance:
+                weights = USUAL_CHANGE / ((last - first).abs().mean((1, 2, 3)) + LEAST_CHANGE)
             guesses = torch.stack([frame, blend, rough.blend(warp(pictures, rough.flows))])
-            errors = guesses[..., :height, :width] - middle
+            errors = (guesses[..., :height, :width] - middle) * weights.view(-1, 1, 1, 1)
             # As channels of one batch, they suit the convolution kernels best.
             losses = laplacian_l1(join(*errors)).view(len(errors), -1).mean(1)
             output, blends = losses[0], losses[1:].sum()
             guidance = photometric = torch.zeros_like(output)
-            if self.guidance:
+            if settings.guidance:
                 targets = padded(torch.cat([middle, middle]), MULTIPLE)
-                guidance = warp_error(pictures, rough.flows, targets, (4, 8, 16))
-                guidance = guidance + warp_error(pictures, estimate.flows, targets, (2, 4))
-            if self.photometric:
+                each = warp_error(pictures, rough.flows, targets, (4, 8, 16))
+                each = each + warp_error(pictures, estimate.flows, targets, (2, 4))
+                guidance = (each * weights.repeat(2)).mean()
+            if settings.photometric:
                 small, flow = shrink(pictures, 4), 2 * enlarge(encoding.alignment, 2)
-                photometric = warp_error(other_frame(small), flow, small, (1, 2))
+                each = warp_error(other_frame(small), flow, small, (1, 2))
+                photometric = (each * weights.repeat(2)).mean()
             loss = output + WARP_WEIGHT * blends
-            loss = loss + self.guidance * guidance + self.photometric * photometric
+            loss = loss + settings.guidance * guidance + settings.photometric * photometric
             flows = (estimate.flows.detach(), 8 * encoding.alignment.detach())
             sizes = [torch.hypot(flow[:, 0], flow[:, 1]).mean() for flow in flows]
         return loss, torch.stack([loss, output, blends, guidance, photometric, *sizes]).detach()

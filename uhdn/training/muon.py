@@ -16,7 +16,8 @@ def orthogonalised(matrix: Tensor) -> Tensor:
     """`matrix` with its singular values brought near 1, by five Newton–Schulz steps."""
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalised(matrix.T).T
-    matrix = matrix / (matrix.norm() + 1e-12)
+    # The floor keeps a gradient that is only rounding error from becoming a full step.
+    matrix = matrix / (matrix.norm() + 1e-6)
     for _ in range(5):
         gram = matrix @ matrix.T
         polynomial = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)

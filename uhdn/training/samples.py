@@ -25,6 +25,7 @@ class Sample(NamedTuple):
     side: int  # the shorter one
     clip: str
     scene: str
+    flow_px: float = 0  # from its first frame to its last, if that was measured
 
 
 def find_samples(datasets: Roots, *, split: str = "train", where: str = "") -> list[Sample]:
@@ -106,7 +107,7 @@ def _without_test_footage(
 def _from_manifest(dataset: Dataset, table: pd.DataFrame) -> list[Sample]:
     root, files = str(dataset.root), frame_names(dataset.recipe.groups.length)
     table = table.assign(side=table[["width", "height"]].min(axis=1))
-    columns = ["sample_id", "path", "side", "clip_id", "scene_id"]
+    columns = ["sample_id", "path", "side", "clip_id", "scene_id", "flow_px"]
     return [
         Sample(name, tuple(f"{root}/{path}/{file}" for file in files), *rest)
         for name, path, *rest in table[columns].to_numpy().tolist()

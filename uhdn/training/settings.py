@@ -25,7 +25,7 @@ class TrainSettings(Section):
     crop: int = Field(256, ge=16)
     """Side of a training crop, or that of the smallest sample if that is less."""
     triplets: Spacing = "varied"
-    """`varied`: any gap and t. `short`: the same, favouring small gaps. `fixed`: frames 1, 5, 9."""
+    """`varied`: any gap and t. `short`: gaps of up to about 10 px. `fixed`: frames 1, 5, 9."""
     augmentation: Augmentation = "paper"
     """`paper`: flips, turns and time reversal. `strong` adds zoom, drift and swapped colours."""
     optimiser: Literal["adamw", "muon"] = "adamw"
@@ -46,6 +46,8 @@ class TrainSettings(Section):
     """Weight of a loss on each warped frame by itself, which the paper lacks."""
     photometric: float = Field(0, ge=0)
     """Weight of a photometric loss on OFENet, which the paper lacks."""
+    balance: bool = False
+    """Weigh each triplet's loss inversely to how much its first and last frames differ."""
     validation: float = Field(0.02, ge=0, le=0.5)
     """The share of samples to hold out, in whole clips and at least one; 0 for none."""
     seed: int = Field(0, ge=0, lt=2**63)
@@ -64,6 +66,7 @@ DEPARTURES: dict[str, dict[str, object]] = {
         "triplets": "short",
         "augmentation": "strong",
         "optimiser": "muon",
+        "balance": True,
         "rate": 2e-3,
         "warmup_steps": 50,
         "final_rate": 0.01,

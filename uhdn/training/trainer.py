@@ -35,15 +35,13 @@ class Trainer:
         self.batch_size = settings.batch_size
         float16 = mixed and half_type(team.device) == torch.float16
         self.optimiser = Optimiser(model, settings, float16=float16)
-        self.objective: nn.Module = Objective(
-            model, guidance=settings.guidance, photometric=settings.photometric
-        )
+        self.objective: nn.Module = Objective(model, settings)
         self.hold_gradients: Callable[[], AbstractContextManager[None]] = nullcontext
         if team.size > 1:
             self.objective = DistributedDataParallel(self.objective)
             self.hold_gradients = self.objective.no_sync
         if compiled:
-            self.objective.compile(dynamic=False)  # type: ignore[no-untyped-call]
+            self.objective.compile(dynamic=False)
 
     def step(self, batch: Batch, rate: float) -> Tensor:
         """Learn from this process's part of a batch, and return its share of `loss.TERMS`."""

@@ -16,8 +16,9 @@ from uhdn.training.samples import Roots, Sample, find_samples
 from uhdn.training.settings import Augmentation, Spacing
 
 Picture = NDArray[Any]
+SHORT_PX = 10
 MAX_ZOOM = 2
-DRIFT_PX = 2
+DRIFT_PX = 1.5
 
 
 class Triplet(NamedTuple):
@@ -73,15 +74,17 @@ def to_unit(pictures: Tensor) -> Tensor:
     return pictures.float().div_(torch.iinfo(pictures.dtype).max).movedim(-1, -3)
 
 
-def choose_frames(length: int, spacing: Spacing, rng: np.random.Generator) -> tuple[int, int, int]:
-    """Places of the first, middle and last frames of a triplet, among `length`."""
+def choose_frames(
+    sample: Sample, spacing: Spacing, rng: np.random.Generator
+) -> tuple[int, int, int]:
+    """Places of a triplet's first, middle and last frames."""
+    length = len(sample.frames)
+    widest = length - 1
     if spacing == "fixed":
-        return 0, (length - 1) // 2, length - 1
-    if spacing == "short":
-        # Evenly on a log scale, so a gap's chance is about in inverse proportion to it.
-        gap = round(1.5 * ((length - 0.5) / 1.5) ** rng.random())
-    else:
-        gap = int(rng.integers(2, length))
+        return 0, widest // 2, widest
+    if spacing == "short" and sample.flow_px > SHORT_PX:
+        widest = max(round(widest * SHORT_PX / sample.flow_px), 2)
+    gap = int(rng.integers(2, widest + 1))
     first = int(rng.integers(length - gap))
     return first, first + int(rng.integers(1, gap)), first + gap
 
@@ -95,7 +98,7 @@ class Drawer(NamedTuple):
 
     def draw(self, sample: Sample, rng: np.random.Generator) -> tuple[list[Picture], float]:
         """Three H×W×3 pictures, in the depth that they were stored in, and t."""
-        first, middle, last = choose_frames(len(sample.frames), self.spacing, rng)
+        first, middle, last = choose_frames(sample, self.spacing, rng)
         pictures = [read_image(sample.frames[place]) for place in (first, middle, last)]
         t = (middle - first) / (last - first)
         height, width, _ = pictures[0].shape
@@ -143,7 +146,7 @@ def _distorted(
     places[..., 0] = corner[0] + zoom * np.arange(width)
     places[..., 1] = corner[1] + zoom * np.arange(height)[:, None]
     # One in five is left as it moved, so that a still background is seen to stay still.
-    knots = rng.normal(0, DRIFT_PX * 1.5 * rng.exponential() * (rng.random() > 0.2), (3, 3, 2))
+    knots = rng.normal(0, DRIFT_PX * rng.exponential() * (rng.random() > 0.2), (3, 3, 2))
     drift = cv2.resize(knots.astype(np.float32), (width, height), interpolation=cv2.INTER_CUBIC)
     order = rng.permutation(3)
     return [

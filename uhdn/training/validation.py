@@ -34,7 +34,7 @@ class Validation:
         device = next(model.parameters()).device
         first, truth, last = to_unit(self.frames.to(device)).unbind(1)
         t = self.t.to(device)
-        parts = zip(*(tensor.split(batch_size) for tensor in (first, last, t)), strict=True)
+        parts = zip(*(torch.split(tensor, batch_size) for tensor in (first, last, t)), strict=True)
         predicted = torch.cat([model(*part) for part in parts])
         average = torch.lerp(first, last, t.view(-1, 1, 1, 1))
         scores = {"validation_psnr": _psnr(predicted, truth), "average_psnr": _psnr(average, truth)}
