@@ -95,7 +95,7 @@ def main(data: Path, half: str, rounds: int) -> None:
     with TemporaryDirectory() as folder:
         for number, (kind, make) in enumerate((CUTS | TRANSITIONS | FAULTS).items()):
             for fps, turn in ((fps, turn) for fps in (24, 120) for turn in range(rounds)):
-                film = make(Editor(data, half, fps, seed=number + 100 * turn))
+                film = make(Editor(data, half, fps, seed=1000 + number + 100 * turn))
                 path = Path(folder) / "film.mp4"
                 write_clip(path, film.frames, fps=fps, options={"crf": "20"})
                 for detector, counts in score(kind, film, path):

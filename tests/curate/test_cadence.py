@@ -1,3 +1,6 @@
+from fractions import Fraction
+
+import av
 import cv2
 import numpy as np
 import pandas as pd
@@ -133,3 +136,18 @@ def test_a_real_clip_that_repeats_every_other_frame_midway(data):
     found = faults(scanned(data / "footage/robot_unitree.mp4"))
     assert set(found.values()) == {"repeated_frames"}
     assert set(range(35, 115)) <= set(found) <= set(range(20, 125))
+
+
+def test_a_stream_whose_size_changes(tmp_path):
+    pictures = take(1, 30, size=(320, 180))
+    smaller = [cv2.resize(picture, (256, 144)) for picture in pictures[15:]]
+    parts = write_clip(tmp_path / "a.h264", pictures[:15]), write_clip(tmp_path / "b.h264", smaller)
+    (tmp_path / "both.h264").write_bytes(b"".join(part.read_bytes() for part in parts))
+    with av.open(tmp_path / "both.h264") as raw, av.open(tmp_path / "both.mkv", "w") as muxed:
+        stream = muxed.add_stream_from_template(raw.streams.video[0])
+        for number, packet in enumerate(packet for packet in raw.demux() if packet.size):
+            packet.stream, packet.time_base = stream, Fraction(1, 30)
+            packet.pts = packet.dts = number
+            muxed.mux(packet)
+    frames = scanned(tmp_path / "both.mkv")
+    assert (starts(frames), faults(frames)) == ([], across(15, "size_change"))

@@ -114,5 +114,5 @@ def _skips(frames: pd.DataFrame) -> Flags:
     # A keyframe also changes more than its neighbours, but only in its fine detail.
     by_change &= exceeds(frames["coarse_change"], 1.4)
     by_motion &= exceeds(frames["coarse_change"], 1.1) | (motion > 0.02)
-    after_motion = pd.Series(_moving(frames)).shift(fill_value=False).to_numpy(bool)
-    return np.asarray((by_motion | by_change) & ~frames["flash"]) & after_motion
+    after_motion = pd.Series(_moving(frames), frames.index).shift(fill_value=False)
+    return np.asarray((by_motion | by_change) & ~frames["flash"] & after_motion)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scenedetect import ContentDetector, FrameTimecode
+from scenedetect import ContentDetector, FrameTimecode  # type: ignore[import-untyped]
 
 Plane = NDArray[Any]
 
@@ -66,7 +66,7 @@ class Change(NamedTuple):
     """The rise in `Miniature.power`, following the motion."""
 
 
-class _Content(ContentDetector):
+class _Content(ContentDetector):  # type: ignore[misc]
     """PySceneDetect's score for any two grey pictures, without its verdict."""
 
     def score(self, before: Plane, after: Plane) -> float:
@@ -110,7 +110,7 @@ class ChangeMeter:
         """The mismatch and the backward flow, searching around `shift`."""
         start = np.rint(shift).astype(np.float32)
         shifted = _warp(before, _GRID + start) if start.any() else before
-        flow = self._dis.calc(after, shifted, None)
+        flow = self._dis.calc(after, shifted, None)  # type: ignore[call-overload]
         if start.any():
             flow += start
         origins = _GRID + flow
@@ -123,7 +123,7 @@ class ChangeMeter:
 def _global_shift(before: Plane, after: Plane) -> Plane:
     """How far to go from a point in `after` to find it in `before`."""
     old, new = ((cv2.pyrDown(p).astype(np.float32) - 128) * _TAPER for p in (before, after))
-    return 2 * np.array(cv2.phaseCorrelate(new, old)[0])
+    return np.array([2 * px for px in cv2.phaseCorrelate(new, old)[0]])
 
 
 def _seen(origins: Plane) -> Plane:
@@ -148,4 +148,4 @@ def _shrink(luma: Plane, white: int) -> Plane:
     # Codes run to a tenth above white.
     sums = bands.sum(axis=1, dtype=np.uint16 if 1.1 * white * band < 2**16 else np.uint32)
     small = cv2.resize(sums.astype(np.float32), size, interpolation=cv2.INTER_AREA) / band
-    return small if size == _SMALL else cv2.transpose(small)
+    return np.asarray(small if size == _SMALL else cv2.transpose(small))

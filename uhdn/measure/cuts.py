@@ -20,20 +20,18 @@ def cut_scores(change: Mapping[str, Series], contrast: Series) -> Series:
     mismatch, colour = change["mismatch"], change["colour_change"]
 
     # Another picture: far from the last frame even after motion, though cuts may lie close by.
-    # In a whip pan the flow finds its way only now and then, so there more neighbours count.
-    adjacent, wider = neighbours(mismatch, 1, beyond=0).max(axis=1), _usual(mismatch, 3)
-    whipping = neighbours(change["content"], 1, beyond=0).min(axis=1) > 0.7
-    usual = np.where(whipping, wider, np.minimum(adjacent, wider))
+    usual = np.minimum(neighbours(mismatch, 1, beyond=0).max(axis=1), _usual(mismatch, 3))
+    # In a whip pan the flow finds its way only now and then, so it takes more to stand out.
+    usual[_usual(change["content"], 2) > 0.7] *= 1.4
     new_picture = mismatch / np.maximum(_NEW_PICTURE, 0.1 + 1.5 * usual)
 
     # A jump within one set-up: small, but far above the scene's own motion. A keyframe also
     # makes a still scene jump, but only in its fine detail.
     size = np.sqrt(change["content"] * mismatch)
     jump = np.minimum(
-        size / (0.02 + 0.4 / (contrast + 2) + 2.2 * _usual(size, 6)),
+        size / (0.02 + 0.4 / (contrast + 2) + 2 * _usual(size, 6)),
         change["coarse_change"] / (2 + 0.09 * contrast),
     )
-
     jump *= len(jump) > 3  # Too few frames show nothing of the scene's own motion.
 
     # Blank frames have nothing but their colour to differ in.
@@ -56,12 +54,12 @@ def find_flashes(sketches: Series, mismatch: Series, time_s: Series) -> Series:
     flashes = np.zeros(len(sketches), bool)
     rises = np.diff(brightness)
     usual = np.median(neighbours(np.abs(rises), 8, beyond=0), axis=1)
-    for before in np.flatnonzero(rises > _FLASH_LEVELS + 3 * usual):
+    for before in np.flatnonzero(rises > _FLASH_LEVELS + 3 * usual).tolist():
         # The light has gone when most of it has, and it is no longer falling fast.
         rise = brightness[before : before + longest + 2] - brightness[before]
         peak = np.maximum.accumulate(rise)
         gone = (rise < 0.4 * peak) & (np.diff(rise, append=rise[-1]) > -0.1 * peak)
-        after = before + gone.argmax()
+        after = before + int(gone.argmax())
         lit = slice(before + 1, after + 1)
         if after > before + 1 and (
             mismatch[lit].max() < _NEW_PICTURE or _is_flash(sketches, before, after)

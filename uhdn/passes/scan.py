@@ -22,7 +22,7 @@ from uhdn.progress import track
 if TYPE_CHECKING:
     import pandas as pd
 
-SCAN_VERSION = 1
+SCAN_VERSION = 2
 
 _LOOK_EVERY = 3
 _THUMBNAIL_PX = 320
