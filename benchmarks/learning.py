@@ -76,7 +76,7 @@ def curve(run, output):
     loss.set(title="Training loss", xlabel="step")
     quality.plot(table["validation_psnr"].dropna(), marker=".", label="network")
     quality.plot(table["average_psnr"].dropna(), "--", color="grey", label="average of the inputs")
-    quality.set(title="Held-out clips, first and last frames to middle", xlabel="step", ylabel="dB")
+    quality.set(title="PSNR on held-out clips", xlabel="step", ylabel="dB")
     quality.legend()
     figure.savefig(output, dpi=110)
 

@@ -1,5 +1,8 @@
 """The loss, the schedule and the optimisers."""
 
+import re
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -15,6 +18,7 @@ from uhdn.training.optimiser import Optimiser, learning_rate
 from uhdn.training.settings import TrainSettings, parse_settings, resolve
 from uhdn.training.team import Team
 from uhdn.training.trainer import Trainer
+from uhdn.training.triplets import to_unit
 
 
 def test_the_laplacian_loss_is_five_bands_and_the_rest():
@@ -143,3 +147,34 @@ def test_mixed_precision_gives_nearly_the_same_gradient(device):
     (terms, exact), (mixed_terms, mixed) = gradients(), gradients(device, mixed=True)
     assert_close(mixed_terms[0], terms[0], atol=0, rtol=0.01)
     assert 0.9 < torch.cosine_similarity(exact, mixed, dim=0) < 1
+
+
+def pans(rng, count):
+    """Fresh textures, each moving 8 px in one of four directions."""
+    triplets = []
+    for _ in range(count):
+        texture = cv2.resize(rng.integers(256, size=(8, 8, 3), dtype=np.uint8), (48, 48))
+        way, axis = rng.choice([-4, 4]), rng.integers(2)
+        triplets.append([np.roll(texture, n * way, axis)[8:40, 8:40] for n in (-1, 0, 1)])
+    return torch.from_numpy(np.array(triplets)), torch.full((count,), 0.5)
+
+
+def test_it_learns_to_follow_motion_in_textures_that_it_never_saw():
+    torch.manual_seed(0)
+    rng, settings = np.random.default_rng(0), resolve("tiny", {"steps": 30, "batch_size": 4})[1]
+    trainer = Trainer(build_model("tiny"), settings, Team(torch.device("cpu")), mixed=False)
+    for step in range(1, 31):
+        trainer.step(pans(rng, 4), learning_rate(step, settings))
+    first, middle, last = to_unit(pans(rng, 16)[0]).unbind(1)
+    error = (trainer.model(first, last) - middle).square().mean()
+    assert error < ((first + last) / 2 - middle).square().mean() / 2
+
+
+def test_the_manual_gives_every_setting_and_its_defaults():
+    manual = (Path(__file__).parents[2] / "docs" / "training.md").read_text(encoding="utf-8")
+    for key in TrainSettings.model_fields:
+        [cells] = re.findall(rf"^\| `{key}` \|(?! Frames)(.*)", manual, re.MULTILINE)
+        value = None
+        for preset, cell in zip(("paper", "small", "tiny"), cells.split("|"), strict=False):
+            value = cell.strip(" `") or value
+            assert getattr(resolve(preset, {})[1], key) == parse_settings([f"{key}={value}"])[key]

@@ -29,11 +29,11 @@ class ModelConfig(BaseModel):
     """Channels of the refiner's first level; the others have twice and four times as many."""
     head_stride: Literal[2, 4] = 2
     """The second flow head works at 1/this of the frame, and the first at half of that."""
-    head_search: int = Field(0, ge=0, le=4)
+    head_search: int = Field(default=0, ge=0, le=4)
     """Radius of a local cost volume that the flow heads also see. The paper has none."""
     oam: bool = True
     """Follow the flow alignment with the offset alignment (Table 6)."""
-    flow: str = Field(OFENET, min_length=1, max_length=40)
+    flow: str = Field(default=OFENET, min_length=1, max_length=40)
     """What aligns the frames: `ofenet`, or a frozen outside network such as `raft` (Table 6)."""
     window: Literal[1, 2, 3] = 2
     """Side of L-Att's windows. At 1 there is no L-Att, and G-Att has all the heads (Table 7)."""

@@ -19,7 +19,7 @@ def expected_displacement(own: Tensor, other: Tensor) -> Tensor:
     y = torch.linspace(1 / height - 1, 1 - 1 / height, height, device=own.device)
     grid = torch.stack(torch.meshgrid(x, y, indexing="xy"), dim=2)
     # The fused kernels want values as wide as the queries.
-    values = F.pad(grid, (0, channels - 2)).expand(count, -1, -1, -1)
+    values = F.pad(grid, (0, channels - 2)).repeat(count, 1, 1, 1)
     flat = [part.float().reshape(count, 1, -1, channels) for part in (own, other, values)]
     with torch.autocast(own.device.type, enabled=False):
         matched = F.scaled_dot_product_attention(flat[0], flat[1], flat[2])

@@ -48,7 +48,7 @@ def _check(node: ast.AST, columns: Collection[str]) -> None:
         for part in (ast.Name(column), *node.args, *(word.value for word in node.keywords)):
             _check(part, columns)
     elif isinstance(node, _PLAIN):
-        for part in ast.iter_child_nodes(node):
-            _check(part, columns)
+        for child in ast.iter_child_nodes(node):
+            _check(child, columns)
     else:
         raise ValueError(f"{ast.unparse(node) or 'that operator'} is not allowed")

@@ -91,7 +91,7 @@ def train(
         reports = _learn(trainer, recipe, track(loaded, "training", total - done), done)
         try:
             if team.leads:
-                _record(reports, trainer, folder, done, total, samples, held)
+                _record(reports, trainer, recipe, folder, done, samples, held)
             else:
                 for _ in reports:
                     pass
@@ -130,14 +130,15 @@ def _learn(
 def _record(
     reports: Iterator[tuple[int, dict[str, float]]],
     trainer: Trainer,
+    recipe: TrainSettings,
     folder: RunFolder,
     done: int,
-    total: int,
     samples: Sequence[Sample],
     held: Sequence[Sample],
 ) -> None:
     """The leader's part: log each report, and now and then validate and save."""
-    validation = Validation(held) if held else Validation(samples, PREVIEWS)
+    total, spacing = recipe.steps, recipe.triplets
+    validation = Validation(held, spacing) if held else Validation(samples, spacing, PREVIEWS)
     validate_every = LOG_STEPS * math.ceil(total / VALIDATIONS / LOG_STEPS)
     at_once = math.ceil(trainer.batch_size / trainer.team.size / trainer.accumulate)
     folder.describe()

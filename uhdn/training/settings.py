@@ -16,13 +16,13 @@ Augmentation = Literal["none", "paper", "strong"]
 
 
 class TrainSettings(Section):
-    steps: int = Field(0, ge=0)
+    steps: int = Field(default=0, ge=0)
     """Updates of the weights. 0 takes as many as `epochs` need."""
-    epochs: int = Field(300, ge=1)
+    epochs: int = Field(default=300, ge=1)
     """Passes over the training samples, if `steps` is 0."""
-    batch_size: int = Field(32, ge=1)
+    batch_size: int = Field(default=32, ge=1)
     """Triplets in an update, over all processes."""
-    crop: int = Field(256, ge=16)
+    crop: int = Field(default=256, ge=16)
     """Side of a training crop, or that of the smallest sample if that is less."""
     triplets: Spacing = "varied"
     """`varied`: any gap and t. `short`: gaps of up to about 10 px. `fixed`: frames 1, 5, 9."""
@@ -30,36 +30,44 @@ class TrainSettings(Section):
     """`paper`: flips, turns and time reversal. `strong` adds zoom, drift and swapped colours."""
     optimiser: Literal["adamw", "muon"] = "adamw"
     """`muon` gives the weight matrices to Muon, and the rest to AdamW."""
-    rate: float = Field(2e-4, gt=0)
+    rate: float = Field(default=2e-4, gt=0)
     """The learning rate at its peak."""
-    warmup_steps: int = Field(2000, ge=0)
+    warmup_steps: int = Field(default=2000, ge=0)
     """Steps up to the peak, but at most a tenth of the run."""
-    final_rate: float = Field(0.1, ge=0, le=1)
+    final_rate: float = Field(default=0.1, ge=0, le=1)
     """Where the cosine ends, as a share of `rate`."""
-    sensitive_rate: float = Field(1, ge=0)
+    sensitive_rate: float = Field(default=1, ge=0)
     """The share of `rate` for OFENet, OAM's V and the refiner's last layer."""
-    weight_decay: float = Field(1e-4, ge=0)
+    weight_decay: float = Field(default=1e-4, ge=0)
     """Decoupled, as in AdamW."""
-    clip_norm: float = Field(0, ge=0)
+    clip_norm: float = Field(default=0, ge=0)
     """The longest gradient; 0 leaves it unclipped."""
-    guidance: float = Field(0, ge=0)
+    guidance: float = Field(default=0, ge=0)
     """Weight of a loss on each warped frame by itself, which the paper lacks."""
-    photometric: float = Field(0, ge=0)
+    photometric: float = Field(default=0, ge=0)
     """Weight of a photometric loss on OFENet, which the paper lacks."""
     balance: bool = False
     """Weigh each triplet's loss inversely to how much its first and last frames differ."""
-    validation: float = Field(0.02, ge=0, le=0.5)
+    validation: float = Field(default=0.02, ge=0, le=0.5)
     """The share of samples to hold out, in whole clips and at least one; 0 for none."""
-    seed: int = Field(0, ge=0, lt=2**63)
+    seed: int = Field(default=0, ge=0, lt=2**63)
     """Fixes the first weights, the order of samples and their augmentation."""
 
 
-_QUICK = {"rate": 1e-3, "sensitive_rate": 0.1, "clip_norm": 1, "guidance": 0.5, "warmup_steps": 500}
-DEPARTURES: dict[str, dict[str, object]] = {
+_SMALL = {
+    "epochs": 100,
+    "rate": 1e-3,
+    "warmup_steps": 500,
+    "final_rate": 0.02,
+    "sensitive_rate": 0.1,
+    "clip_norm": 1,
+    "guidance": 0.5,
+}
+DEPARTURES: dict[str, Mapping[str, object]] = {
     "paper": {},
-    "small": {**_QUICK, "epochs": 100, "final_rate": 0.02},
+    "small": _SMALL,
     "tiny": {
-        **_QUICK,
+        **_SMALL,
         "steps": 2000,
         "batch_size": 8,
         "crop": 96,
@@ -86,7 +94,7 @@ def resolve(preset: str, settings: Mapping[str, object]) -> tuple[ModelConfig, T
     config = model_config(preset, **network)
     by_epochs = {"steps": 0} if "epochs" in own else {}
     try:
-        return config, TrainSettings.model_validate(DEPARTURES[preset] | by_epochs | own)
+        return config, TrainSettings.model_validate({**DEPARTURES[preset], **by_epochs, **own})
     except ValidationError as error:
         raise refusal(error) from None
 

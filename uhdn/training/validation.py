@@ -9,6 +9,7 @@ from torch import Tensor
 from uhdn.model import Interpolator
 from uhdn.training.batches import stacked
 from uhdn.training.samples import Sample
+from uhdn.training.settings import Spacing
 from uhdn.training.triplets import Drawer, Picture, fitting_crop, to_unit
 
 MOST_SAMPLES = 96
@@ -17,10 +18,12 @@ PREVIEWS = 6
 
 
 class Validation:
-    """Predicts the middle frame of some samples from their first and last, as `uhdn eval` does."""
+    """A triplet from each of some samples: spaced as in training, but always the same."""
 
-    def __init__(self, samples: Sequence[Sample], count: int = MOST_SAMPLES) -> None:
-        drawer = Drawer(fitting_crop(samples, LARGEST_CROP), "fixed", "none")
+    def __init__(
+        self, samples: Sequence[Sample], spacing: Spacing, count: int = MOST_SAMPLES
+    ) -> None:
+        drawer = Drawer(fitting_crop(samples, LARGEST_CROP), spacing, "none")
         spread = np.linspace(0, len(samples) - 1, min(count, len(samples))).round().astype(int)
         rng = np.random.default_rng(0)
         self.frames, self.t = stacked([drawer.draw(samples[place], rng) for place in spread])
