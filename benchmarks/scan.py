@@ -11,11 +11,10 @@ from tempfile import TemporaryDirectory
 
 import av
 import click
-import cv2
 import numpy as np
 import pandas as pd
 
-from uhdn.demo.render import pan, write_clip
+from benchmarks.workload import camera_clip
 from uhdn.footage import Clip, find_sources, probe, resolve_colour
 from uhdn.passes.scan import join_spans, scan_span
 from uhdn.recipe import load_recipe
@@ -39,14 +38,6 @@ def decode(path: Path, threads: int) -> int:
         return sum(1 for _ in container.decode(stream))
 
 
-def render(path: Path, frames: int, height: int) -> Path:
-    """A pan with sensor noise, without which no encoder would spend a camera's bit rate."""
-    rng = np.random.default_rng(0)
-    pictures = pan(0, size=(height * 16 // 9, height), frames=frames, px_per_frame=5)
-    noisy = (cv2.add(rgb, rng.integers(12, size=rgb.shape, dtype=np.uint8)) for rgb in pictures)
-    return write_clip(path, noisy, hlg=True, options={"b": str(int(280e6 * (height / 2160) ** 2))})
-
-
 @click.command(help=__doc__)
 @click.argument("path", required=False, type=click.Path(exists=True, path_type=Path))
 @click.option("--frames", default=90, help="Of the rendered clip.")
@@ -55,7 +46,13 @@ def render(path: Path, frames: int, height: int) -> Path:
 @click.option("--repeats", default=3, help="The best of so many turns counts.")
 def main(path: Path | None, frames: int, height: int, threads: int, repeats: int) -> None:
     with TemporaryDirectory() as folder:
-        path = path or render(Path(folder) / "clip.mp4", frames, height)
+        path = path or camera_clip(
+            Path(folder, "clip.mp4"),
+            0,
+            frames=frames,
+            px_per_group=40,
+            size=(height * 16 // 9, height),
+        )
         clip, count = open_clip(path), decode(path, threads)
         jobs = lambda: decode(path, threads), lambda: scan_clip(clip, threads)
         turns = [[timeit.timeit(job, number=1) for job in jobs] for _ in range(repeats)]

@@ -39,7 +39,10 @@ def keys():
 
 
 def commands():
-    text, top = "", click.Context(main, info_name="uhdn", terminal_width=100)
+    text, top = (
+        "",
+        click.Context(main, info_name="uhdn", terminal_width=100, **main.context_settings),
+    )
     for name in main.list_commands(top):
         if name not in ("ingest", "blur", "group", "flow", "crop"):
             command = main.get_command(top, name)

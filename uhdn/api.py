@@ -7,17 +7,19 @@ from typing import TypedDict, Unpack, get_args
 import pandas as pd
 
 from uhdn.curate import advice
+from uhdn.curate.review import resolve_review
 from uhdn.errors import UhdnError
 from uhdn.measure.flow.estimators import Estimator
 from uhdn.measure.flow.weights import named_weights
-from uhdn.passes.clips import Memory
-from uhdn.passes.committing import commit_outcome, remember, store_recipe
+from uhdn.passes.clips import Memory, clips_table
+from uhdn.passes.committing import commit_outcome, store_recipe
 from uhdn.passes.executor import open_executor
+from uhdn.passes.identity import forget_strays
 from uhdn.passes.ingest import find_footage, ingest
 from uhdn.passes.job import Job
 from uhdn.passes.pipeline import Stage, run_passes
 from uhdn.progress import log
-from uhdn.recipe import Recipe, load_recipe
+from uhdn.recipe import Recipe, expand, load_recipe
 from uhdn.store.cache import Cache
 from uhdn.store.dataset import PRIVATE, Dataset, is_dataset, open_dataset
 from uhdn.store.folder import CACHE, RECIPE, check_folder, claim
@@ -66,14 +68,14 @@ def run_until(
     """
     if stage not in get_args(Stage):
         raise UhdnError(f"there is no stage {stage!r}. Choose from {', '.join(get_args(Stage))}.")
-    root = Path(output).expanduser().absolute()
+    root = expand(output).absolute()
     roots = [sources] if isinstance(sources, str | Path) else sources
 
     # Whatever can be refused at once is refused before the folder is touched.
     check_folder(root)
     resolved = load_recipe(recipe or _stored_recipe(root), settings)
     memory = Memory.load(root)
-    found = find_footage([Path(r).expanduser() for r in roots], memory, dataset=root)
+    found = find_footage(list(map(expand, roots)), memory, dataset=root)
     weights = named_weights(flow_weights) or memory.weights
     estimator = Estimator.find(resolved.flow, weights) if stage in ("flow", "crop") else None
 
@@ -82,30 +84,40 @@ def run_until(
         claim(root) as previous,
         Cache(root / CACHE) as cache,
     ):
-        needed = [
-            root / PRIVATE,
-            *(source.path for source in found),
-            estimator and estimator.weights,
-        ]
-        executor.check_access(path for path in needed if path)
-        entries = ingest(found, Memory.load(root), resolved.colour, executor)
-        job = Job(root, resolved, previous, cache, executor, {e.clip_id: e for e in entries})
-        job.forget_strays()
-        outcome = run_passes(job, stage, estimator, resplit=resplit)
+        weights_file = [estimator.weights] if estimator and estimator.weights else []
+        executor.check_access([root / PRIVATE, *weights_file, *(source.path for source in found)])
+        memory = Memory.load(root)  # Again, now that no one else can change it.
+        entries = ingest(found, memory, resolved, executor)
+        sides = list(previous.info.sides) if previous and not resplit else []
+        job = Job(root, resolved, previous, cache, executor, entries, sides)
+        forget_strays(job)
+        if not entries:
+            raise UhdnError("all the footage is offline, and was never read. Mount its card.")
+        # What is typed now is read afresh, and what was stored keeps its meaning.
+        typed = recipe or any(key.startswith("review") for key in settings or {})
+        earlier = {} if typed else memory.reviewed
+        review = resolve_review(resolved.review, clips_table(entries.values()), earlier=earlier)
+        outcome = run_passes(job, stage, review, estimator)
         executor.dismiss("decode")
-        remember(job, weights if weights and weights.is_file() else None)
-        if stage == "crop" or previous is None:
+
+        trial = stage != "crop" and previous is not None
+        Memory(
+            clips=[entry.seen for entry in entries.values()],
+            weights=weights if weights and weights.is_file() else None,
+            reviewed=memory.reviewed if trial else review.meanings,
+        ).save(root)
+        if not trial:
             store_recipe(job)
-        elif (recipe or settings) and resolved != load_recipe(_stored_recipe(root)):
+        elif resolved != load_recipe(_stored_recipe(root)):
             log.info("These settings are a trial. Give them to `uhdn build` to keep them.")
         if stage == "crop":
             from uhdn.report.page import write_report  # It is slow to import.
 
             assert estimator
-            commit_outcome(job, outcome, estimator)
+            commit_outcome(job, outcome, review, estimator)
             write_report(root)
     if stage != "ingest":  # Whose own table says it.
-        for line in advice.dropped_clips(outcome.tables["clips"]):
+        for line in advice.dropped_clips(outcome.tables["clips"].query("online")):
             log.warning("Left out %s", line)
     return outcome.tables
 

@@ -54,7 +54,7 @@ def _bad_files(dataset: Dataset) -> list[str]:
 
     rows = list(zip(dataset.samples["path"], dataset.samples["sha256"], strict=True))
     batches = [rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH)]
-    faults = []
+    faults: list[str] = []
     with progress("Checking samples", len(rows)) as advance, ThreadPoolExecutor(2) as pool:
         for found in pool.map(lambda batch: [check(*row) for row in batch], batches):
             faults += filter(None, found)

@@ -1,6 +1,7 @@
 """A build's settings: what each key means and may hold. The defaults are in `paper.toml`."""
 
 import difflib
+import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -22,6 +23,11 @@ from pydantic import (
 from pydantic.fields import FieldInfo
 
 from uhdn.errors import UhdnError
+
+
+def expand(path: str | Path) -> Path:
+    """With `~` as the home folder. Unlike pathlib, it leaves `~name` alone if that is no user."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def _listed(value: object) -> object:
@@ -124,7 +130,7 @@ class Split(Section):
 class Crops(Section):
     size: int = Field(ge=16, le=16384)
     """Side of a training crop, in source pixels."""
-    total: int = Field(ge=1)
+    total: int = Field(ge=1, le=10**12)
     """Training crops, shared evenly among the training groups."""
     min_px: float = Field(ge=0)
     """The least mean motion of a crop, in source pixels."""
@@ -218,8 +224,8 @@ def _read(recipe: str | Path) -> dict[str, Any]:
         if file.name.endswith(".toml")
     }
     try:
-        text = bundled.get(str(recipe), Path(recipe)).read_text(encoding="utf-8-sig")
-        return _anchor(_flatten(tomllib.loads(text)), Path(recipe).absolute().parent)
+        text = bundled.get(str(recipe), expand(recipe)).read_text(encoding="utf-8-sig")
+        return dict(_anchor(_flatten(tomllib.loads(text)), expand(recipe).absolute().parent))
     except OSError as error:
         raise UhdnError(
             f"cannot read the recipe {recipe}: {error.strerror}.\n"
@@ -246,7 +252,7 @@ def _anchor(value: Any, folder: Path, key: str = "") -> Any:
     if isinstance(value, list | tuple):
         return [_anchor(inner, folder) for inner in value]
     if key in ("lut", "colour.lut") and value and isinstance(value, str | Path):
-        return str(folder / Path(value).expanduser())
+        return str(folder / expand(value))
     return value
 
 

@@ -60,6 +60,7 @@ def test_names_stay_text_in_terminals_and_spreadsheets(card):
     [
         (["empty"], "there is no footage in"),
         (["nowhere"], "does not exist"),
+        (["~nobody-here/card"], "does not exist"),
         ([], "Name a SOURCE"),
         (["card", "--set", "flow.hieght=720"], "Did you mean flow.height?"),
         (["card", "--set", "crops.size=0"], "crops.size cannot be 0"),

@@ -91,7 +91,7 @@ def test_a_kept_clip_keeps_its_still_groups_only_if_it_has_no_others():
 
 SOURCES = ["A/CLIP/C0001.MP4", "A/CLIP/C0002.MP4", "B/CLIP/C0001.MP4", "cafe\u0301 [1].mov"]
 CLIPS = pd.DataFrame({"clip_id": map(clip_id, range(4)), "source": SOURCES})
-CLIPS["path"] = "/cards/" + CLIPS["source"]
+CLIPS = CLIPS.assign(path="/cards/" + CLIPS["source"], online=True)
 
 
 @pytest.mark.parametrize(

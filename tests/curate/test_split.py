@@ -118,6 +118,15 @@ def test_a_test_clip_stays_one_when_its_group_goes_or_it_sits_out_a_build():
     assert on(after, "test", "clip_id") == {clip}
 
 
+def test_a_film_that_is_one_clip_for_a_build_gets_its_sides_back():
+    shots, groups = made_up_tables([12])
+    before, sides = split(shots, groups)
+    fewer = shots[2:], groups[groups["shot_id"].isin(shots["shot_id"][2:])]
+    _, sides = split(*fewer, sides=sides, tested=on(before, "test"))
+    after, _ = split(shots, groups, sides=sides)
+    assert on(after, "train") == on(before, "train")
+
+
 def test_a_leak_is_found_by_clip_and_by_scene():
     shots, groups = made_up_tables([1, 1, 1], groups_a_shot=2)
     samples = groups.assign(split=["test", "train", "train", "train", "train", "train"])

@@ -18,10 +18,13 @@ from tests.passes.test_faults import wait_for
 pytest.importorskip("ray")
 
 from uhdn.passes.cluster import private_cluster
+from uhdn.passes.executor import LOOPBACK_RAY
+
+HOST = "127.0.0.2"  # Ray would swap 127.0.0.1 for the machine's outside address.
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
+    with socket.create_server((HOST, 0)) as server:
         return server.getsockname()[1]
 
 
@@ -30,18 +33,19 @@ def cluster(tmp_path):
     """The address of a head node and a second node, their processes, and the environment."""
     environment, port = os.environ | private_cluster(tmp_path), free_port()
     environment["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
+    environment |= dict.fromkeys(LOOPBACK_RAY, "1")  # Ray needs that to take a second node.
     start = [Path(sys.executable).with_name("ray"), "start", "--block", "--num-cpus=1"]
     start += ["--object-store-memory=100000000", "--memory=8000000000", "--min-worker-port=0"]
-    start += ["--max-worker-port=0"]
+    start += ["--max-worker-port=0", f"--node-ip-address={HOST}"]
     nodes = []
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as short:  # It holds sockets.
         head = ["--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={short}"]
         try:
-            for role in (head, [f"--address=127.0.0.1:{port}"]):
+            for role in (head, [f"--address={HOST}:{port}"]):
                 unbuffered = environment | {"PYTHONUNBUFFERED": "1"}
                 nodes.append(psutil.Popen([*start, *role], stdout=subprocess.PIPE, env=unbuffered))
                 assert any(b"Ray runtime started" in line for line in nodes[-1].stdout)
-            yield f"127.0.0.1:{port}", nodes, environment
+            yield f"{HOST}:{port}", nodes, environment
         finally:
             for process in [p for node in nodes for p in (*node.children(recursive=True), node)]:
                 kill(process)

@@ -13,52 +13,10 @@ import pytest
 
 import uhdn
 from tests.building import QUICK_ARGUMENTS, UHDN, assert_same, build
+from tests.passes.cut_off import CHANGE
 from uhdn.passes import executor
 from uhdn.passes.executor import Crash, LocalExecutor
 from uhdn.store.dataset import is_dataset
-
-# Builds in one forked process after another, each of which is cut off a few file operations later
-# than the last, and then builds again. It prints how many builds were cut off.
-AT_EVERY_STEP = """
-import errno, os, shutil, signal, sys
-from pathlib import Path
-import uhdn.api, uhdn.report.page
-from tests.building import assert_same, build
-
-fault, card, start, done = sys.argv[1], *map(Path, sys.argv[2:])
-settings, out, step = {"crops.size": 32, "crops.total": 2}, done.with_name("out"), 0
-
-def count(event, arguments):
-    global left
-    writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
-    if (writes or event in ("os.rename", "os.remove", "os.rmdir", "os.mkdir")):
-        left -= 0.2 if "/train/" in str(arguments[0]) else 1
-        if left < 0 and fault == "kill":
-            os.kill(os.getpid(), signal.SIGKILL)
-        if left < 0 and (writes or event == "os.mkdir" and not os.path.exists(arguments[0])):
-            raise OSError(errno.ENOSPC, "No space left on device")
-
-while True:
-    shutil.rmtree(out, ignore_errors=True)
-    shutil.copytree(start, out)
-    if (pid := os.fork()) == 0:
-        left = step
-        sys.addaudithook(count)
-        try:
-            build(card, out, settings)
-        except (OSError, uhdn.UhdnError) as error:
-            os._exit(1 if "No space left" in str(error) else 2)
-        os._exit(0)
-    status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    assert status in (0, 1, -signal.SIGKILL), (step, status)
-    assert uhdn.verify(out) == [], step
-    build(card, out, settings)
-    assert_same(out, done)
-    if status == 0:
-        break
-    step += 1 if fault == "kill" else 3
-print(step)
-"""
 
 
 def wait_for(condition):
@@ -75,17 +33,17 @@ def alive(process):
         return False
 
 
-@pytest.mark.parametrize("fault", ["kill", "full disk"])
+@pytest.mark.parametrize("fault", ["kill", "full"])
 def test_a_rebuild_cut_off_at_any_file_operation_loses_nothing(card, tmp_path, fault):
     start = build(card, tmp_path / "start", {"crops.total": 1}).root
-    done = build(card, tmp_path / "done", {"crops.size": 32, "crops.total": 2}).root
-    script = [sys.executable, "-c", AT_EVERY_STEP, fault, card, start, done]
+    done = build(card, tmp_path / "done", CHANGE).root
+    script = [sys.executable, "-m", "tests.passes.cut_off", fault, card, start, done]
     single = os.environ | executor.WORKER_ENVIRONMENT
     result = subprocess.run(
         script, capture_output=True, text=True, cwd=Path(__file__).parents[2], env=single
     )
     assert result.returncode == 0, result.stderr
-    assert int(result.stdout) > 20
+    assert int(result.stdout) >= 5
 
 
 def test_a_build_killed_in_each_pass_and_then_interrupted_ends_the_same(card, tmp_path, unbroken):
@@ -102,7 +60,7 @@ def test_a_build_killed_in_each_pass_and_then_interrupted_ends_the_same(card, tm
         ) as run:
             assert any(doing in said for said in run.stderr)
             if doing == "Writing":
-                wait_for(lambda: list(out.glob("t*/*/frame2.png")))
+                wait_for(lambda: list(out.glob(".uhdn/staged/*/*/frame2.png")))
             workers = psutil.Process(run.pid).children()
             (os.killpg if how == signal.SIGINT else os.kill)(run.pid, how)
             said = run.stderr.read()

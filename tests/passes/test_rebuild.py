@@ -7,7 +7,17 @@ from concurrent.futures import BrokenExecutor
 import pytest
 
 import uhdn
-from tests.building import InProcess, assert_same, build, command, files, reasons, write_card
+from tests.building import (
+    InProcess,
+    assert_same,
+    build,
+    command,
+    files,
+    moving,
+    reasons,
+    write_card,
+)
+from uhdn.demo.render import write_clip
 from uhdn.errors import UhdnError
 from uhdn.store.folder import claim
 
@@ -92,6 +102,80 @@ def test_an_offline_card_stops_only_a_build_that_needs_its_pixels(card, out, unb
         with pytest.raises(UhdnError, match=r"offline: .*card/C000\d\.MP4"):
             build([], out, settings)
         assert_same(out, unbroken)
+
+
+def test_cards_can_take_turns_in_one_reader(card, out, tmp_path):
+    first = card.rename(tmp_path / "first")
+    build(write_card(card, seeds=[4, 5]), out)
+    before = files(out)
+    with pytest.raises(UhdnError, match="offline"):
+        build([], out, {"crops.size": 32})
+    assert files(out) == before
+    shutil.rmtree(card)
+    first.rename(card)
+    assert build([], out, {"crops.size": 32}).samples["clip_id"].nunique() == 5
+    assert uhdn.verify(out) == []
+
+
+def test_a_backup_stands_in_for_its_card_and_changes_nothing_else(card, tmp_path):
+    backup = shutil.copytree(card, tmp_path / "bak")
+    settings = {"review.drop": "bak", "colour.overrides": [{"match": "card/*", "transfer": "hlg"}]}
+    before = build([card, backup], tmp_path / "out", settings)
+    assert list(before.clips["reason"].fillna("")) == ["excluded"] * 3 + [""] * 3
+    shutil.rmtree(card)
+    after = build([], tmp_path / "out", {"crops.size": 32})
+    assert after.clips.equals(before.clips)
+
+
+def test_the_copy_that_an_override_names_is_the_one_that_is_read(card, tmp_path):
+    overrides = {"colour.overrides": [{"match": "card/*", "transfer": "hlg"}]}
+    dataset = build([card, shutil.copytree(card, tmp_path / "b")], tmp_path / "out", overrides)
+    assert set(dataset.clips.query("kept")["transfer"]) == {"hlg"}
+
+
+def test_a_rename_changes_no_clips_colour(card, tmp_path):
+    overrides = [{"match": "C000*", "transfer": "hlg"}]
+    before = files(build(card, tmp_path / "out", {"colour.overrides": overrides}).root)
+    (card / "C0001.MP4").rename(card / "beach.MP4")
+    assert files(build(card, tmp_path / "out").root) == before
+
+
+def test_a_stored_verdict_stays_with_its_clip(card, out):
+    [dropped] = build([], out, {"review.drop": "C0002.MP4"}).clips.query("not kept")["clip_id"]
+    (card / "C0002.MP4").rename(card / "renamed.MP4")
+    assert list(build(card, out).clips.query("not kept")["clip_id"]) == [dropped]
+    shutil.rmtree(card)
+    clips = build(write_card(card, seeds=[4, 5]), out).clips
+    assert list(clips.query("not kept")["clip_id"]) == [dropped]
+
+
+def test_a_half_copied_file_gives_way_to_the_whole_one_on_the_same_side(card, tmp_path):
+    clip = write_clip(card / "long.mkv", moving(9, frames=90), options={"crf": "14", "g": "10"})
+    whole = clip.read_bytes()
+    clip.write_bytes(whole[: len(whole) // 2])
+    half = build(card, tmp_path / "out").clips.query("source == 'card/long.mkv'").iloc[0]
+    side = sides(tmp_path / "out")[half["clip_id"]]
+    clip.write_bytes(whole)
+    build(card, tmp_path / "out")
+    clips = build([], tmp_path / "out", {"crops.size": 32, "split.test_groups": 5}).clips
+    now = clips.query("source == 'card/long.mkv' and kept").iloc[0]
+    assert half["frame_count"] < now["frame_count"] == 90
+    assert sides(tmp_path / "out")[now["clip_id"]] == side
+    assert half["clip_id"] not in sides(tmp_path / "out")
+
+
+def test_junk_that_was_deleted_is_forgotten(card, out, unbroken):
+    (card / "junk.mp4").write_text("junk")
+    assert len(build(card, out).clips) == 4
+    (card / "junk.mp4").unlink()
+    build([], out)
+    assert_same(out, unbroken)
+
+
+def test_lost_sides_are_never_drawn_again_in_silence(out):
+    (out / "manifests/dataset.json").unlink()
+    with pytest.raises(UhdnError, match=r"dataset\.json is missing"):
+        build([], out)
 
 
 def test_a_card_that_was_only_listed_holds_nothing_up(out, tmp_path, unbroken):

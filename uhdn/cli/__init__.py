@@ -5,6 +5,7 @@ A command imports the library inside its function, so that `--help` answers at o
 
 import importlib
 import logging
+import signal
 from typing import Any
 
 import click
@@ -64,6 +65,7 @@ class Notes(logging.Handler):
 @click.version_option(__version__)
 def main() -> None:
     """Turn raw footage into a frame-interpolation dataset, measure it, and train on it."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Tidy up, as after Ctrl-C.
     log = logging.getLogger("uhdn")
     log.handlers = [Notes()]
     log.setLevel(logging.INFO)

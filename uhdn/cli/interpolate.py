@@ -1,6 +1,5 @@
 """`uhdn interpolate`."""
 
-import signal
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +31,5 @@ def command(**arguments: Any) -> None:
     """Make the frames between those of a video, or between two pictures."""
     from uhdn.inference.interpolate import interpolate
 
-    # A scheduler's SIGTERM then removes the half-written file, as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     for path in interpolate(**{k: v for k, v in arguments.items() if v is not None}):
         click.echo(click.format_filename(path))

@@ -30,18 +30,18 @@ def why_no_samples(
 ) -> str:
     """The cause at the furthest stage that any group reached."""
     reasons = set(groups["reason"])
-    source = groups["clip_id"].map(clips.set_index("clip_id")["source"])
+    source = clips.set_index("clip_id")["source"]
 
     def best(column: str, reason: Reason) -> tuple[float, str]:
-        row = groups.loc[groups["reason"] == reason, column].idxmax()
-        return float(groups[column][row]), source[row]
+        row = groups[groups["reason"] == reason].nlargest(1, column).iloc[0]
+        return row[column], source[row["clip_id"]]
 
     if Reason.NO_USABLE_CROPS in reasons:
         barren = groups[groups["reason"] == Reason.NO_USABLE_CROPS]
         side = barren[["width", "height"]].min(axis=1).max()
         if side < recipe.crops.size:
             return (
-                f"no training picture holds a crop of {recipe.crops.size} px (the largest has {side} px).\n"
+                f"a {recipe.crops.size} px crop fits no training picture (at most {side} px).\n"
                 "Lower crops.size."
             )
         return (

@@ -64,12 +64,14 @@ def follow_shots(
     """A dropped shot's groups take its reason, but a group kept by name stays, with its shot."""
     inherited = groups["shot_id"].map(shots.set_index("shot_id")["reason"])
     reason = inherited.astype(object).where(inherited.notna(), groups["reason"])
+    # Frames of two sizes cannot make a sample, whoever asks.
+    wanted = groups["group_id"].isin(review.keep) & (groups["reason"] != Reason.SIZE_CHANGE)
     saved = _holds_kept_group(shots, groups, review)
     return (
         shots.assign(
             reason=shots["reason"].mask(saved), similar_to=shots["similar_to"].mask(saved)
         ),
-        groups.assign(reason=reason.mask(groups["group_id"].isin(review.keep))),
+        groups.assign(reason=reason.mask(wanted)),
     )
 
 

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import pandas as pd
 
@@ -19,18 +21,39 @@ class Verdicts:
 
     keep: frozenset[str] = frozenset()
     drop: frozenset[str] = frozenset()
+    meanings: dict[str, list[str]] = field(default_factory=dict)
+    """The ids that each entry stands for."""
 
 
-def resolve_review(review: Review, clips: pd.DataFrame) -> Verdicts:
-    """Turn sources and folders into ids. `clips` needs `clip_id`, `source` and `path`."""
+def resolve_review(
+    review: Review, clips: pd.DataFrame, *, earlier: Mapping[str, list[str]] | None = None
+) -> Verdicts:
+    """Turn sources and folders into ids. `clips` needs `clip_id`, `source`, `path` and `online`.
+
+    An entry stays with the ids that it `earlier` stood for, although their files are renamed or
+    another card has the same names. It only gains what joins them in their folder.
+    """
+    known, online = set(clips["clip_id"]), set(clips.loc[clips["online"], "clip_id"])
+
+    def ids(entry: str, key: str) -> list[str]:
+        pinned = [i for i in (earlier or {}).get(entry, []) if i in known]
+        try:
+            now = ids_named(entry, clips, f"review.{key}")
+        except UhdnError:
+            if not pinned:
+                raise
+            return pinned
+        return now if set(pinned) <= online.intersection(now) else pinned
+
+    meanings = {entry: ids(entry, key) for key, entries in review for entry in entries}
     keep, drop = (
-        frozenset(i for entry in entries for i in ids_named(entry, clips, f"review.{key}"))
-        for key, entries in (("keep", review.keep), ("drop", review.drop))
+        frozenset(i for entry in entries for i in meanings[entry])
+        for entries in (review.keep, review.drop)
     )
     for entry in keep:
         if {entry, re.sub(r"-[sg]\d+$", "", entry)} & drop:
             raise _contradiction(entry)
-    return Verdicts(keep, drop)
+    return Verdicts(keep, drop, meanings)
 
 
 def check_review(verdicts: Verdicts, shots: pd.DataFrame, groups: pd.DataFrame) -> None:
@@ -81,6 +104,11 @@ def ids_named(entry: str, clips: pd.DataFrame, key: str) -> list[str]:
             "Give more of its path, or its id."
         )
     return list(found["clip_id"])
+
+
+def in_folder(entry: str, source: str, path: Path) -> bool:
+    """Whether the entry names a folder that holds this source."""
+    return _path(entry) in _path(str(path) if is_absolute(entry) else source).removesuffix("/")
 
 
 def is_absolute(entry: str) -> bool:

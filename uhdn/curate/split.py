@@ -5,6 +5,7 @@ are a *family*. At most one test group is drawn from a family, and none from one
 """
 
 from collections.abc import Sequence, Set
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from uhdn.curate.verdicts import drop, kept, lottery
 from uhdn.errors import Reason
 from uhdn.store.dataset import Side
 
+SPLITS: tuple[Literal["train", "test"], ...] = "train", "test"
 FILM_SHOTS = 10
 TEST_SHARE = 5  # At most one unit in this many is given up for testing.
 
@@ -35,7 +37,7 @@ def split_groups(
     """
     shots = shots.assign(unit=units(shots))
     shots["family"] = _families(shots)
-    for side in ("train", "test"):
+    for side in SPLITS:
         shots[side] = _any_in(shots, "unit", _committed(shots, sides, side))
     shots["new"] = ~_any_in(shots, "family", shots["train"] | shots["test"])
     facts = shots.set_index("shot_id")[["unit", "family", "train", "test", "new"]]
@@ -58,12 +60,12 @@ def units(shots: pd.DataFrame) -> pd.Series:
     return shots["scene_id"].where(count > FILM_SHOTS, shots["clip_id"])
 
 
-def _draw(usable: pd.DataFrame, wanted: int, seed: int, tested: pd.Series) -> pd.Index:
+def _draw(usable: pd.DataFrame, wanted: int, seed: int, tested: pd.Series) -> list[int]:
     """One group from each of equal-count bins of `flow_px`, each from another family."""
     share = max(1, usable["unit"].nunique() // TEST_SHARE)
     count = min(wanted, max(int(tested.sum()), min(share, usable["family"].nunique() - 1)))
     if count <= 0:
-        return usable.index[:0]
+        return []
     ranked = usable.assign(
         luck=lottery(usable["group_id"], seed=seed, purpose="test"),
         # Groups that test now stay. Then come units that may not train anyway, then new ones.
@@ -79,7 +81,7 @@ def _draw(usable: pd.DataFrame, wanted: int, seed: int, tested: pd.Series) -> pd
         ranked.index,
     ).groupby(ranked["family"], sort=False)
     families, bins = linear_sum_assignment(costs.min().to_numpy())
-    return pd.Index(costs.idxmin().to_numpy()[families, bins])
+    return list(costs.idxmin().to_numpy()[families, bins])
 
 
 def _any_in(shots: pd.DataFrame, column: str, flags: pd.Series) -> pd.Series:
@@ -109,15 +111,13 @@ def _committed(shots: pd.DataFrame, sides: Sequence[Side], split: str) -> pd.Ser
 
 def _remember(shots: pd.DataFrame, sides: Sequence[Side]) -> list[Side]:
     """The sides so far, and those that were taken just now. None is ever forgotten."""
-    taken = [
+    ranges = shots[["clip_id", "first_frame", "last_frame"]]
+    taken = {
         Side(clip_id=clip, first_frame=first, last_frame=last, split=split)
-        for split in ("train", "test")
-        for clip, first, last in shots.loc[
-            shots[split] & ~_committed(shots, sides, split),
-            ["clip_id", "first_frame", "last_frame"],
-        ].itertuples(index=False)
-    ]
-    return sorted([*sides, *taken], key=lambda side: (side.clip_id, side.first_frame, side.split))
+        for split, other in zip(SPLITS, reversed(SPLITS), strict=True)
+        for clip, first, last in ranges[shots[split] & ~_committed(shots, sides, other)].to_numpy()
+    }
+    return sorted(taken.union(sides), key=lambda side: tuple(side.model_dump().values()))
 
 
 def find_leaks(shots: pd.DataFrame, groups: pd.DataFrame, samples: pd.DataFrame) -> list[str]:

@@ -23,4 +23,5 @@ def drop(table: pd.DataFrame, where: pd.Series, reason: Reason | pd.Series) -> p
 def lottery(ids: Iterable[str], *, seed: int, purpose: str) -> NDArray[np.float64]:
     """A seeded number in [0, 1) for each id, which no other row and no order of rows can change."""
     digests = (hashlib.blake2b(f"{seed}/{purpose}/{i}".encode(), digest_size=4) for i in ids)
-    return np.frombuffer(b"".join(digest.digest() for digest in digests), ">u4") / 2**32
+    numbers = np.frombuffer(b"".join(digest.digest() for digest in digests), ">u4")
+    return numbers.astype(np.float64) / 2**32

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from uhdn.datasets.frames import FrameSet, contents, picture_folders, read_list
 from uhdn.errors import UhdnError
-from uhdn.store.dataset import frame_names, is_dataset, open_dataset
+from uhdn.store.dataset import is_dataset, open_dataset
+from uhdn.store.names import frame_names
 
 SNU_FILM_LISTS = ("easy", "medium", "hard", "extreme")
 UCF101_FRAMES = ("frame_00.png", "frame_01_gt.png", "frame_02.png")

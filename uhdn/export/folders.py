@@ -1,7 +1,6 @@
 """The two layouts of loose PNG files: our own, and Vimeo-90K's triplets."""
 
 import hashlib
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,8 +9,8 @@ import numpy as np
 
 from uhdn.export.samples import Sample, for_each_part
 from uhdn.progress import log
-from uhdn.store.dataset import MANIFESTS, PRIVATE, Dataset
-from uhdn.store.folder import claim, commit
+from uhdn.store.dataset import MANIFESTS, Dataset
+from uhdn.store.folder import write_manifests
 from uhdn.store.names import frame_names
 from uhdn.store.schemas import SCHEMAS
 
@@ -31,9 +30,8 @@ def write_uhdn(dataset: Dataset, folder: Path) -> None:
                 sums.append(_sum_line(f"{row['path']}/{name}", png))
         return "".join(sums)
 
-    with claim(folder):
-        commit(folder, dataset.info, {name: getattr(dataset, name) for name in SCHEMAS})
-    shutil.rmtree(folder / PRIVATE)
+    tables = {name: getattr(dataset, name) for name in SCHEMAS}
+    write_manifests(folder / MANIFESTS, dataset.info, tables)
     manifests = sorted((folder / MANIFESTS).iterdir())
     sums = [_sum_line(f"{MANIFESTS}/{path.name}", path.read_bytes()) for path in manifests]
     with (folder / "SHA256SUMS").open("w", encoding="utf-8", newline="\n") as file:

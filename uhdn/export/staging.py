@@ -9,10 +9,11 @@ from filelock import FileLock, Timeout
 
 from uhdn.errors import UhdnError
 from uhdn.store.dataset import MANIFESTS
+from uhdn.store.folder import MADE_BY_THE_SYSTEM
 
 # Inside the output and not beside it, since the output may be a disk of its own.
 UNFINISHED = ".uhdn-unfinished"
-IGNORED = {UNFINISHED, "lost+found", ".DS_Store"}
+IGNORED = {UNFINISHED, *MADE_BY_THE_SYSTEM}
 
 
 @contextmanager

@@ -50,6 +50,11 @@ class Colour:
         curve = [self.lut.digest] if self.lut else [self.transfer, self.gamut, self.srgb_curve]
         return "|".join(map(str, [MAPPING_VERSION, self.matrix.title, self.full_range, *curve]))
 
+    @property
+    def is_overridden(self) -> bool:
+        """Whether one of `colour.overrides` singled this clip out."""
+        return self.authority == "from colour.overrides"
+
     def code_range(self, bit_depth: int) -> tuple[int, int]:
         """The codes of nominal black and white."""
         if self.full_range:

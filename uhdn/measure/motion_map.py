@@ -3,7 +3,7 @@
 import math
 import struct
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -43,14 +43,14 @@ class MotionMap:
     @property
     def flow(self) -> NDArray[np.float32]:
         """Each cell's mean length of flow, in source pixels."""
-        return self.flow_steps / np.float32(_STEPS_PER_PX)
+        return np.asarray(self.flow_steps / _STEPS_PER_PX, np.float32)
 
-    def over_crops(self, size: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    def over_crops(self, size: int) -> tuple[NDArray[Any], NDArray[Any]]:
         """Mean flow and mean texture of the crop of `size` px that starts at each cell."""
         cells = size / self.cell_px
         share = np.minimum(1, cells - np.arange(math.ceil(cells))) / cells
         flow, texture = (
-            np.asarray(cv2.sepFilter2D(steps, cv2.CV_32F, share / per, share, anchor=(0, 0)))
+            cv2.sepFilter2D(steps, cv2.CV_32F, share / per, share, anchor=(0, 0))
             for steps, per in (
                 (self.flow_steps, _STEPS_PER_PX),
                 (self.texture_steps, _STEPS_PER_LEVEL),

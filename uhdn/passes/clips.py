@@ -1,7 +1,7 @@
 """What a dataset knows of each clip, on or off line, and what becomes of a clip that fails."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from uhdn.errors import FootageError, Reason, UhdnError
 from uhdn.footage import Clip, Colour, Header, Source
 from uhdn.passes.executor import Crash
 from uhdn.passes.tasks import content_id
+from uhdn.progress import log
 from uhdn.store.files import write_text
 from uhdn.store.folder import MEMORY
 
@@ -31,6 +32,8 @@ class Memory(BaseModel, frozen=True):
     clips: list[Sighting] = []
     """Of the copies of a clip, the one that is read comes first."""
     weights: Path | None = None
+    reviewed: dict[str, list[str]] = {}
+    """The ids that each entry of the stored recipe's review stood for."""
 
     @classmethod
     def load(cls, root: Path) -> "Memory":
@@ -53,16 +56,21 @@ class Entry:
 
     clip_id: str
     seen: Sighting
-    online: bool
+    read_from: Source | None
+    """Its own file, or else a copy that is online."""
     colour: Colour | None = None
     frame_count: int | None = None
     reason: Reason | None = None
     detail: str | None = None
 
     @property
+    def online(self) -> bool:
+        return self.read_from is not None
+
+    @property
     def clip(self) -> Clip:
         assert self.seen.header and self.colour, "only clips that were kept are read"
-        return Clip(self.seen.source, self.seen.header, self.colour)
+        return Clip(self.read_from or self.seen.source, self.seen.header, self.colour)
 
     def drop(self, reason: Reason, detail: str) -> None:
         self.reason, self.detail = reason, detail
@@ -73,15 +81,16 @@ class Entry:
             raise error
         if isinstance(error, MemoryError):
             raise UhdnError("a worker ran out of memory. Run again with fewer --workers.")
-        self.online = is_present(self.seen)
+        if not _holds(self.read_from, self.seen.content_id):
+            self.read_from = None
         need_pixels([self])
         self.drop(*fault_of(error))
 
 
-def is_present(seen: Sighting) -> bool:
+def _holds(source: Source | None, content: str) -> bool:
     """Whether the same clip is still there, and not another card's of the same name."""
     try:
-        return content_id(seen.source) == seen.content_id
+        return source is not None and content_id(source) == content
     except (OSError, FootageError):
         return False
 
@@ -93,7 +102,13 @@ def fault_of(error: Exception) -> tuple[Reason, str]:
     if isinstance(error, Crash):
         return Reason.UNREADABLE, "it crashes or hangs the decoder"
     words = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
-    return Reason.UNREADABLE, re.sub(r"(?<![\w.])/\S*/", "", words.splitlines()[0])
+    return Reason.UNREADABLE, re.sub(r"(?<![\w.])/.*/", "", words.splitlines()[0])
+
+
+def warn_of_offline(entries: Sequence[Entry]) -> None:
+    """A pass does what it can before it stops, so that cards can take turns in one reader."""
+    if len({entry.online for entry in entries}) == 2:
+        log.warning("Some footage that is needed is offline. The rest is done first, and kept.")
 
 
 def need_pixels(entries: Iterable[Entry]) -> None:
@@ -104,7 +119,7 @@ def need_pixels(entries: Iterable[Entry]) -> None:
         more = f" and {len(offline) - 3} more" if len(offline) > 3 else ""
         raise UhdnError(
             f"this build needs the pixels of footage that is offline: {names}{more}.\n"
-            "Mount that card, or name its new place as a SOURCE. The dataset is unchanged."
+            "Mount that card and run the same command, or name its new place. Nothing is lost."
         )
 
 

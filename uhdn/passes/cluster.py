@@ -43,7 +43,7 @@ class RayExecutor(Executor):
         if not ray.is_initialized():
             _connect(address, self._cleanup)
         self.workers = workers
-        has_gpus = bool(ray.cluster_resources().get("GPU"))  # type: ignore[no-untyped-call]
+        has_gpus = bool(ray.cluster_resources().get("GPU"))
         self.device = "cuda" if has_gpus and device != "cpu" else "cpu"
         if device == "cuda" and not has_gpus:
             self.__exit__()
@@ -54,14 +54,15 @@ class RayExecutor(Executor):
         self._cleanup.close()
 
     def hire(self, work: Work) -> list[Worker]:
-        cluster = ray.cluster_resources()  # type: ignore[no-untyped-call]
+        cluster = ray.cluster_resources()
+        needs: dict[str, Any]
         if work == "gpu":
             needs, count = {"num_gpus": 1, "num_cpus": 0}, QUEUED_PER_WORKER * cluster["GPU"]
         else:
             needs = {"num_cpus": 1, "memory": int(BYTES_PER_WORKER[work])}
             count = self.workers or QUEUED_PER_WORKER * cluster.get("CPU", 1)
         # With no limit on calls a process lives on, and its model stays loaded.
-        remote = ray.remote(max_calls=0, max_retries=1, **needs)(_run)
+        remote: Any = ray.remote(max_calls=0, max_retries=1, **needs)(_run)
         return [RayWorker(remote) for _ in range(int(count))]
 
     def check_access(self, paths: Iterable[Path]) -> None:

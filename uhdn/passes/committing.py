@@ -1,15 +1,12 @@
-"""The end of a build: make its tables the dataset, and remember what the next command needs."""
+"""The end of a build: make its tables the dataset, and store its recipe."""
 
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-import pandas as pd
-
-from uhdn.curate.review import ids_named, is_absolute
+from uhdn.curate.review import Verdicts, is_absolute
 from uhdn.errors import UhdnError
 from uhdn.measure.flow.estimators import Estimator
-from uhdn.passes.clips import Memory
 from uhdn.passes.job import Job
 from uhdn.passes.pipeline import Outcome
 from uhdn.passes.previews import index_previews
@@ -17,7 +14,7 @@ from uhdn.progress import log
 from uhdn.recipe import Recipe, load_recipe
 from uhdn.store.dataset import Info
 from uhdn.store.files import write_text
-from uhdn.store.folder import RECIPE, commit, note_samples
+from uhdn.store.folder import RECIPE, commit
 
 LIBRARIES = (
     "uhdn",
@@ -31,10 +28,6 @@ LIBRARIES = (
 )
 
 
-def remember(job: Job, weights: Path | None) -> None:
-    Memory(clips=[entry.seen for entry in job.entries.values()], weights=weights).save(job.root)
-
-
 def store_recipe(job: Job) -> None:
     """Write the recipe that the next command starts from, unless it says the same already."""
     path = job.root / RECIPE
@@ -44,29 +37,27 @@ def store_recipe(job: Job) -> None:
     write_text(path, job.recipe.to_toml())
 
 
-def commit_outcome(job: Job, outcome: Outcome, estimator: Estimator) -> None:
+def commit_outcome(job: Job, outcome: Outcome, review: Verdicts, estimator: Estimator) -> None:
     log.info("Committing %s samples", f"{len(outcome.tables['samples']):,}")
     info = Info(
-        recipe=_publishable(job.recipe, outcome.tables["clips"]),
+        recipe=_publishable(job.recipe, review),
         weights_sha256=estimator.weights_sha256,
         libraries=_library_versions(),
         sides=outcome.sides,
     )
-    if job.previous:
-        note_samples(job.root, job.previous.samples["path"], job.previous.recipe.groups.length)
     index_previews(
         job.cache, {e.clip_id: job.scan(e.clip_id).key for e in job.usable()} | job.motion_keys
     )
-    commit(job.root, info, outcome.tables)
+    commit(job.root, job.previous, info, outcome.tables)
 
 
-def _publishable(recipe: Recipe, clips: pd.DataFrame) -> Recipe:
+def _publishable(recipe: Recipe, review: Verdicts) -> Recipe:
     """Without absolute paths: a LUT goes by its file's name, and a reviewed path by its ids."""
     fields = recipe.model_dump()
     for colour in (fields["colour"], *fields["colour"]["overrides"]):
         colour["lut"] = Path(colour["lut"]).name
     for key, entries in fields["review"].items():
-        named = (ids_named(e, clips, key) if is_absolute(e) else [e] for e in entries)
+        named = (review.meanings[e] if is_absolute(e) else [e] for e in entries)
         fields["review"][key] = [entry for ids in named for entry in ids]
     return Recipe.model_validate(fields)
 

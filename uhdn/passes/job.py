@@ -8,10 +8,9 @@ from uhdn.footage import Mark
 from uhdn.passes.clips import Entry
 from uhdn.passes.executor import Executor
 from uhdn.passes.scan import SCAN_VERSION
-from uhdn.progress import log
 from uhdn.recipe import Recipe
 from uhdn.store.cache import Cache, key_of
-from uhdn.store.dataset import Dataset
+from uhdn.store.dataset import Dataset, Side
 from uhdn.store.scans import StoredScan
 
 
@@ -27,23 +26,14 @@ class Job:
     cache: Cache
     executor: Executor
     entries: dict[str, Entry]
+    sides: list[Side]
+    """Those that must hold."""
     motion_keys: dict[str, str] = field(default_factory=dict)
     """Where the cache has each measured group's motion."""
     _scans: dict[str, StoredScan] = field(default_factory=dict)
 
     def usable(self) -> list[Entry]:
         return [entry for entry in self.entries.values() if not entry.reason]
-
-    def forget_strays(self) -> None:
-        """Forget offline clips that were only ever listed, lest they hold up every later build."""
-        committed = set(self.previous.clips["clip_id"]) if self.previous else set()
-        for entry in self.usable():
-            known = entry.clip_id in committed or self.scan(entry.clip_id).is_whole()
-            if not entry.online and not known:
-                log.warning(
-                    "Left out %s: it is offline, and was never read.", entry.seen.source.path
-                )
-                del self.entries[entry.clip_id]
 
     def scan(self, clip_id: str) -> StoredScan:
         if clip_id not in self._scans:

@@ -8,7 +8,7 @@ from uhdn.box import Box
 from uhdn.curate.verdicts import kept
 from uhdn.measure.flow.estimators import Estimator
 from uhdn.measure.motion_map import MotionMap
-from uhdn.passes.clips import need_pixels
+from uhdn.passes.clips import need_pixels, warn_of_offline
 from uhdn.passes.job import ClipLost, Job
 from uhdn.passes.motion import measure_motion
 from uhdn.passes.tasks import ReadEnds
@@ -29,7 +29,9 @@ def measure_groups(job: Job, groups: pd.DataFrame, estimator: Estimator) -> pd.D
         job.motion_keys[group_id] = key
         if key not in job.cache:
             missing.append((clip_id, key, (first, last), box, size))
-    need_pixels(job.entries[clip_id] for clip_id, *_ in missing)
+    needed = [job.entries[clip_id] for clip_id, *_ in missing]
+    warn_of_offline(needed)
+    missing = [group for group, entry in zip(missing, needed, strict=True) if entry.online]
 
     def failed(task: ReadEnds, error: Exception) -> NoReturn:
         job.entries[task.clip_id].fail(error)
@@ -37,12 +39,13 @@ def measure_groups(job: Job, groups: pd.DataFrame, estimator: Estimator) -> pd.D
 
     threads = job.executor.decoder_threads(len(missing))
     tasks = (
-        ReadEnds(clip_id, job.entries[clip_id].clip, threads, key, job.marks(clip_id, ends), *rest)
-        for clip_id, key, ends, *rest in missing
+        ReadEnds(clip, job.entries[clip].clip, threads, key, job.marks(clip, ends), box, size)
+        for clip, key, ends, box, size in missing
     )
     measured = measure_motion(job.executor, estimator, ReadEnds.run, tasks, failed=failed)
     for task, motion in track(measured, "Measuring flow", len(missing)):
         job.cache[task.key] = motion.to_bytes()
+    need_pixels(needed)
     flow_px = {group_id: motion_of(job, group_id).flow_px for group_id in job.motion_keys}
     return groups.assign(flow_px=groups["group_id"].map(flow_px).astype(float))
 

@@ -10,16 +10,18 @@ import pandas as pd
 from uhdn.curate import advice, filters
 from uhdn.curate.crops import choose_samples
 from uhdn.curate.listing import list_shots_and_groups
-from uhdn.curate.review import Verdicts, check_review, resolve_review
+from uhdn.curate.review import Verdicts, check_review
 from uhdn.curate.split import split_groups
 from uhdn.curate.verdicts import kept
 from uhdn.errors import Reason, UhdnError
 from uhdn.measure.flow.estimators import Estimator
 from uhdn.passes.clips import clips_table
+from uhdn.passes.identity import retire_replaced
 from uhdn.passes.job import ClipLost, Job
 from uhdn.passes.measuring import measure_groups, motion_of
 from uhdn.passes.scanning import match_shots, scan_clips, scanned_clips
 from uhdn.passes.writing import write_samples
+from uhdn.progress import log
 from uhdn.store.dataset import Side
 
 Stage = Literal["ingest", "shots", "blur", "group", "flow", "crop"]
@@ -34,26 +36,27 @@ class Outcome:
     sides: list[Side] = field(default_factory=list)
 
 
-def run_passes(job: Job, until: Stage, estimator: Estimator | None, *, resplit: bool) -> Outcome:
-    """The tables as they stand after the stage `until`. After `crop`, the samples are on disk."""
-    review = resolve_review(job.recipe.review, clips_table(job.entries.values()))
+def run_passes(job: Job, until: Stage, review: Verdicts, estimator: Estimator | None) -> Outcome:
+    """The tables as they stand after the stage `until`. After `crop`, the samples are staged."""
     for clip_id in review.drop & job.entries.keys():
         job.entries[clip_id].drop(Reason.EXCLUDED, "named in review.drop")
+    for clip_id in sorted(review.keep & job.entries.keys()):
+        if (entry := job.entries[clip_id]).reason:
+            log.warning("review.keep cannot save %s: %s", entry.seen.source.name, entry.detail)
     while True:
         try:
-            return next(o for o in _stages(job, review, estimator, resplit) if o.stage == until)
+            return next(o for o in _stages(job, review, estimator) if o.stage == until)
         except ClipLost:
             continue
 
 
-def _stages(
-    job: Job, review: Verdicts, estimator: Estimator | None, resplit: bool
-) -> Iterator[Outcome]:
+def _stages(job: Job, review: Verdicts, estimator: Estimator | None) -> Iterator[Outcome]:
     recipe, seed = job.recipe, job.recipe.seed
     yield _outcome("ingest", clips=clips_table(job.entries.values()))
 
     _checked_clips(job)  # Before the hours of scanning, as well as after them.
     scan_clips(job)
+    retire_replaced(job)
     clips = _checked_clips(job)
     listed, groups = list_shots_and_groups(scanned_clips(job), recipe)
     check_review(review, listed, groups)
@@ -81,8 +84,8 @@ def _stages(
         groups,
         test_groups=recipe.split.test_groups,
         seed=seed,
-        sides=job.previous.info.sides if job.previous and not resplit else (),
-        tested=set() if resplit else _committed(job, "group_id", "test"),
+        sides=job.sides,
+        tested=_committed(job, "group_id", "test") if job.sides else set(),
     )
     groups, samples = choose_samples(
         groups, partial(motion_of, job), recipe.crops, review, seed=seed

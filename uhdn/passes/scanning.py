@@ -10,7 +10,7 @@ from uhdn.curate.listing import ScannedClip
 from uhdn.curate.scenes import match_backgrounds
 from uhdn.errors import Reason, UhdnError
 from uhdn.measure.background import BACKGROUND_VERSION
-from uhdn.passes.clips import need_pixels
+from uhdn.passes.clips import need_pixels, warn_of_offline
 from uhdn.passes.job import Job
 from uhdn.passes.scan import join_spans
 from uhdn.passes.tasks import ClipTask, DescribeShot, ScanSpan
@@ -24,9 +24,9 @@ THUMBNAILS_PER_SHOT = 5
 def scan_clips(job: Job) -> None:
     """Scan every usable clip, and drop those that fail or turn out too short."""
     new = [entry for entry in job.usable() if not job.scan(entry.clip_id).is_whole()]
-    need_pixels(new)
+    warn_of_offline(new)
     plans = {}
-    clips = (ClipTask(entry.clip_id, entry.clip, 1) for entry in new)
+    clips = (ClipTask(entry.clip_id, entry.clip, 1) for entry in new if entry.online)
     for clip, spans in job.executor.map(ClipTask.spans, clips):
         if isinstance(spans, Exception):
             job.entries[clip.clip_id].fail(spans)
@@ -55,6 +55,7 @@ def scan_clips(job: Job) -> None:
                     _join(job, task.clip_id, len(plans[task.clip_id]))
             advance(task.span.frame_estimate)
 
+    need_pixels(new)
     needed = job.recipe.groups.span + 1
     for entry in job.usable():
         entry.frame_count = len(job.scan(entry.clip_id).table())

@@ -18,7 +18,7 @@ from uhdn.measure.background import describe_background
 from uhdn.measure.spectrum import hf_ratio
 from uhdn.passes.motion import Pair
 from uhdn.passes.scan import scan_span
-from uhdn.store.files import PARTIAL, encode_png
+from uhdn.store.files import encode_png
 from uhdn.store.names import frame_names
 
 
@@ -58,10 +58,9 @@ class DescribeShot:
     jpegs: Sequence[bytes]
 
     def run(self) -> bytes:
-        pictures = [
-            cv2.imdecode(np.frombuffer(j, np.uint8), cv2.IMREAD_COLOR_RGB) for j in self.jpegs
-        ]
-        return describe_background(pictures)
+        files = (np.frombuffer(jpeg, np.uint8) for jpeg in self.jpegs)
+        pictures = (cv2.imdecode(file, cv2.IMREAD_COLOR_RGB) for file in files)
+        return describe_background([np.asarray(picture, np.uint8) for picture in pictures])
 
 
 @dataclass(frozen=True)
@@ -107,8 +106,7 @@ class WriteGroup(ClipTask):
                     folder = self.root / path
                     if name == names[0]:
                         folder.mkdir(parents=True, exist_ok=True)
-                    (folder / PARTIAL).write_bytes(png)
-                    (folder / PARTIAL).replace(folder / name)
+                    (folder / name).write_bytes(png)
         return {path: Written(ratios[path], digests[path].hexdigest()) for path in self.boxes}
 
 

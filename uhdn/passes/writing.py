@@ -1,4 +1,4 @@
-"""Pass 5: write the samples that are not on disk yet."""
+"""Pass 5: write the samples that the dataset lacks, into a folder where they await the commit."""
 
 import json
 import os
@@ -9,12 +9,12 @@ from pathlib import Path
 import pandas as pd
 
 from uhdn.box import Box
-from uhdn.passes.clips import need_pixels
+from uhdn.passes.clips import need_pixels, warn_of_offline
 from uhdn.passes.job import ClipLost, Job
 from uhdn.passes.tasks import WriteGroup, Written
 from uhdn.progress import progress
 from uhdn.store.cache import key_of
-from uhdn.store.folder import note_samples
+from uhdn.store.folder import STAGED
 from uhdn.store.names import frame_names, hash_files
 
 
@@ -23,18 +23,19 @@ def write_samples(job: Job, groups: pd.DataFrame, samples: pd.DataFrame) -> pd.D
     samples = _named(job, samples)
     length, step = job.recipe.groups.length, job.recipe.groups.step
     written = _committed(job, set(samples["path"]))
+    committed = set(written)
     todo: dict[tuple[str, str], dict[str, Box]] = defaultdict(dict)
     columns = ["clip_id", "group_id", "path", *Box._fields]
     for clip_id, group_id, path, *edges in samples[columns].to_numpy(object):
         if path not in written:
             todo[clip_id, group_id][path] = Box(*edges)
-    uncommitted = bool(todo)
     for group, boxes in list(todo.items()):
         if resumed := _resumed(job, boxes):
             written |= resumed
             del todo[group]
-    need_pixels(job.entries[clip_id] for clip_id, _ in todo)
-    note_samples(job.root, samples["path"], length)
+    needed = [job.entries[clip_id] for clip_id, _ in todo]
+    warn_of_offline(needed)
+    todo = {group: boxes for group, boxes in todo.items() if job.entries[group[0]].online}
 
     firsts = dict(zip(groups["group_id"], groups["first_frame"], strict=True))
     threads = job.executor.decoder_threads(len(todo))
@@ -43,7 +44,7 @@ def write_samples(job: Job, groups: pd.DataFrame, samples: pd.DataFrame) -> pd.D
             clip_id,
             job.entries[clip_id].clip,
             threads,
-            job.root,
+            job.root / STAGED,
             job.marks(clip_id, range(firsts[group_id], firsts[group_id] + length * step, step)),
             boxes,
             job.recipe.colour.bit_depth,
@@ -58,8 +59,8 @@ def write_samples(job: Job, groups: pd.DataFrame, samples: pd.DataFrame) -> pd.D
             job.cache[_key(task.boxes)] = json.dumps(outcome).encode()
             written |= outcome
             advance(len(outcome))
-    if uncommitted and hasattr(os, "sync"):
-        os.sync()  # The pixels must outlast a power cut that the manifests outlast.
+    need_pixels(needed)
+    samples = samples.assign(staged=~samples["path"].isin(committed))
     return samples.join(pd.DataFrame([written[path] for path in samples["path"]]))
 
 
@@ -96,7 +97,9 @@ def _resumed(job: Job, paths: Iterable[str]) -> dict[str, Written]:
     found = {path: Written(*facts) for path, facts in noted.items()}
     names = frame_names(job.recipe.groups.length)
     try:
-        whole = all(hash_files(job.root / p / n for n in names) == found[p].sha256 for p in found)
+        whole = all(
+            hash_files(job.root / STAGED / p / n for n in names) == found[p].sha256 for p in found
+        )
     except OSError:
         whole = False
     return found if whole else {}

@@ -12,13 +12,11 @@ from numpy.typing import NDArray
 
 from uhdn.errors import UhdnError
 
-PARTIAL = ".partial"
-
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a path to write to, which takes the place of `path` once it is whole and on disk."""
-    partial = path.with_name(f"{PARTIAL}-{path.name}")
+    partial = path.with_name(f".partial-{path.name}")
     try:
         yield partial
         with partial.open("rb+") as file:

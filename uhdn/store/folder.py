@@ -1,13 +1,14 @@
 """Changing a dataset's folder, such that a crash at any moment loses nothing.
 
-A commit goes in four steps: note which samples will be written, write them, switch the manifests,
-and delete the noted samples that the manifests do not list. Nothing else is ever deleted.
+New samples are written to a private folder. A commit notes every sample in a ledger, moves the new
+ones into place, switches the manifests, and deletes the noted samples that they do not list.
+Nothing else is ever deleted.
 """
 
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -27,7 +28,7 @@ from uhdn.store.dataset import (
     is_dataset,
     open_dataset,
 )
-from uhdn.store.files import PARTIAL, write_text
+from uhdn.store.files import replacing, write_text
 from uhdn.store.names import frame_names, is_sample_path
 from uhdn.store.schemas import SCHEMAS
 
@@ -35,9 +36,10 @@ CACHE = "cache"
 RECIPE = "recipe.toml"
 MEMORY = f"{PRIVATE}/sources.json"
 _LEDGER = f"{PRIVATE}/written.json"
+STAGED = f"{PRIVATE}/staged"
 _NEXT = f"{PRIVATE}/next"
 _MANIFEST_FILES = {INFO, *(f"{name}.parquet" for name in SCHEMAS)}
-_MADE_BY_THE_SYSTEM = {".DS_Store", "lost+found"}
+MADE_BY_THE_SYSTEM = {".DS_Store", "lost+found"}
 
 
 def check_folder(root: Path) -> None:
@@ -45,9 +47,14 @@ def check_folder(root: Path) -> None:
     if is_dataset(root):
         open_dataset(root)
         return
+    if (root / MANIFESTS / "samples.parquet").exists() and (root / PRIVATE).is_dir():
+        raise UhdnError(
+            f"{root / MANIFESTS / INFO} is missing, and with it each clip's side of the split.\n"
+            "Restore it from a copy, or build in a new folder."
+        )
     if not root.exists() or (root / PRIVATE).is_dir():
         return
-    if not root.is_dir() or {entry.name for entry in root.iterdir()} - _MADE_BY_THE_SYSTEM:
+    if not root.is_dir() or {entry.name for entry in root.iterdir()} - MADE_BY_THE_SYSTEM:
         raise UhdnError(
             f"{root} is not empty, and is not a uhdn dataset.\nName a new or empty folder with -o."
         )
@@ -69,29 +76,51 @@ def claim(root: Path) -> Iterator[Dataset | None]:
         yield open_dataset(root) if is_dataset(root) else None
 
 
-def note_samples(root: Path, paths: Iterable[str], length: int) -> None:
-    """Put sample folders of `length` frames in the ledger of what is ours to delete."""
-    ledger = _ledger(root)
-    if new := {path: length for path in paths if path not in ledger}:
-        write_text(root / _LEDGER, json.dumps(ledger | new))
-
-
-def commit(root: Path, info: Info, tables: Mapping[str, pd.DataFrame]) -> None:
-    """Switch to these manifests, whose samples are already written, and then clean up."""
+def commit(
+    root: Path, previous: Dataset | None, info: Info, tables: Mapping[str, pd.DataFrame]
+) -> None:
+    """Make these the manifests. The samples whose `staged` is true are waiting in `STAGED`."""
+    samples = tables["samples"]
+    ledger = _ledger(root) | dict.fromkeys(samples["path"], info.recipe.groups.length)
+    if previous:
+        ledger |= dict.fromkeys(previous.samples["path"], previous.recipe.groups.length)
+    write_text(root / _LEDGER, json.dumps(ledger))
     shutil.rmtree(root / _NEXT, ignore_errors=True)
-    (root / _NEXT).mkdir()
+    write_manifests(root / _NEXT, info, tables)
+    _place(root, list(samples.loc[samples["staged"], "path"]))
+    _switch(root)
+    _delete(root, {path: ledger[path] for path in ledger.keys() - set(samples["path"])})
+    shutil.rmtree(root / STAGED, ignore_errors=True)
+    (root / _LEDGER).unlink()
+
+
+def _place(root: Path, paths: list[str]) -> None:
+    for split in {Path(path).parent for path in paths}:
+        (root / split).mkdir(exist_ok=True)
+    for path in paths:
+        if (root / path).exists():  # It lacks a frame, or holds someone else's file.
+            for frame in (root / STAGED / path).iterdir():
+                frame.replace(root / path / frame.name)
+        else:
+            (root / STAGED / path).rename(root / path)
+    if paths and hasattr(os, "sync"):
+        os.sync()  # The pixels must outlast any power cut that the manifests outlast.
+
+
+def write_manifests(folder: Path, info: Info, tables: Mapping[str, pd.DataFrame]) -> None:
+    folder.mkdir()
     for name, schema in SCHEMAS.items():
         table = pa.Table.from_pandas(tables[name], schema, preserve_index=False)
-        with (root / _NEXT / f"{name}.parquet").open("wb") as file:
+        with replacing(folder / f"{name}.parquet") as partial, partial.open("wb") as file:
             pq.write_table(table.replace_schema_metadata(), file)
-            file.flush()
-            os.fsync(file.fileno())
-    write_text(root / _NEXT / INFO, info.model_dump_json(indent=2))
+    write_text(folder / INFO, info.model_dump_json(indent=2))
+
+
+def _switch(root: Path) -> None:
     if (root / MANIFESTS).exists():
         (root / MANIFESTS).rename(root / REPLACED)
     (root / _NEXT).rename(root / MANIFESTS)
     _settle(root)
-    _delete_unlisted(root, set(tables["samples"]["path"]))
 
 
 def _settle(root: Path) -> None:
@@ -110,16 +139,16 @@ def _settle(root: Path) -> None:
     replaced.rmdir()
 
 
-def _delete_unlisted(root: Path, listed: set[str]) -> None:
-    ledger = _ledger(root)
-    for path in filter(is_sample_path, ledger.keys() - listed):
-        for name in (*frame_names(ledger[path]), PARTIAL):
+def _delete(root: Path, lengths: Mapping[str, int]) -> None:
+    for path in filter(is_sample_path, lengths):
+        for name in frame_names(lengths[path]):
             (root / path / name).unlink(missing_ok=True)
         with suppress(OSError):  # It stays if someone else has put a file in it.
             (root / path).rmdir()
-    (root / _LEDGER).unlink(missing_ok=True)
 
 
 def _ledger(root: Path) -> dict[str, int]:
-    path = root / _LEDGER
-    return json.loads(path.read_bytes()) if path.exists() else {}
+    try:
+        return dict(json.loads((root / _LEDGER).read_bytes()))
+    except (FileNotFoundError, ValueError):  # Without it, we can only delete too little.
+        return {}

@@ -25,7 +25,7 @@ class StoredScan:
 
     def put_span(self, number: int, table: pa.Table) -> None:
         """In the table that is kept, a JPEG's column holds its number, or -1."""
-        entries = {}
+        entries: dict[str, bytes] = {}
         for kind in PICTURES:
             jpegs = table[kind].to_pylist()
             ids = [(number << 32) + row if jpeg else -1 for row, jpeg in enumerate(jpegs)]

@@ -40,7 +40,7 @@ class Level:
         whole = points.floor()
         x, y = (whole.long() + (WINDOW - RADIUS)).unbind(-1)
         corners = x.clamp(0, self.width + WINDOW) * self.stride + y.clamp(0, self.height + WINDOW)
-        windows = self._windows(corners).unflatten(-1, (WINDOW, WINDOW))
+        windows = self._windows(corners).view(*corners.shape, WINDOW, WINDOW)
         right, down = (points - whole).to(windows.dtype)[..., None, None].unbind(2)
         columns = windows[:, :, :-1].lerp(windows[:, :, 1:], right)
         return columns[..., :-1].lerp(columns[..., 1:], down)

@@ -110,7 +110,7 @@ class Gru(nn.Module):
             torch.cat([state[f"{name}.conv{gate}.{part}"] for gate in "zrq"])
             for part in ("weight", "bias")
         )
-        of_hidden, of_context, of_motion = weight.split(HIDDEN, dim=1)
+        of_hidden, of_context, of_motion = weight.chunk(3, dim=1)
         changing = torch.cat([of_hidden, of_motion], dim=1)
         gates, candidate = slice(0, 2 * HIDDEN), slice(2 * HIDDEN, None)
         self.gates, self.candidate = Conv(changing[gates]), Conv(changing[candidate])

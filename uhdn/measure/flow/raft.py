@@ -109,6 +109,6 @@ class Raft(nn.Module):
         """Each pixel's flow is a learned blend of the 3×3 cells around it."""
         count, _, height, width = flow.shape
         logits = self.blend(hidden).permute(0, 2, 3, 1).reshape(count, -1, 9, CELL**2)
-        neighbours = F.unfold(flow * CELL, 3, padding=1).mT.unflatten(-1, (2, 9))
+        neighbours = F.unfold(flow * CELL, 3, padding=1).mT.reshape(count, -1, 2, 9)
         blended = neighbours @ (logits.float() / 4).softmax(dim=2)
         return F.pixel_shuffle(blended.view(count, height, width, -1).permute(0, 3, 1, 2), CELL)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from uhdn.errors import UhdnError
 from uhdn.progress import progress
+from uhdn.recipe import expand
 
 # torchvision's `Raft_Large_Weights.DEFAULT`. The name ends in the start of the file's SHA-256.
 URL = "https://download.pytorch.org/models/raft_large_C_T_SKHT_V2-ff5fadd5.pth"
@@ -24,7 +25,7 @@ WAYS_ON = (
 def named_weights(path: str | Path | None = None) -> Path | None:
     """The file that the user named, here or in the environment."""
     named = path or os.environ.get("UHDN_RAFT_WEIGHTS")
-    return Path(named).expanduser().absolute() if named else None
+    return expand(named).absolute() if named else None
 
 
 def find_weights(path: str | Path | None = None) -> Path:
