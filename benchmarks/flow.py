@@ -23,6 +23,7 @@ from benchmarks.timing import run
 from benchmarks.workload import camera_clip, raft_weights, real_data
 from uhdn.box import Box
 from uhdn.measure.flow.estimators import Estimator
+from uhdn.passes.executor import FLOW_ENVIRONMENT
 
 DEVICE = click.option("--device", default="cpu", type=click.Choice(["cpu", "cuda"]))
 EVERYTHING = {"flow.min_px": 0, "split.test_groups": 0, "similar.enabled": False}
@@ -57,7 +58,9 @@ def speed(device: str) -> None:
             results = {}
             for side in ("torchvision", "exact", "default"):
                 script = sys.executable, "-m", "benchmarks.flow", "once", f"--device={device}"
-                timed = run(*script, side, pair)
+                timed = run(
+                    *script, side, pair, **{} if side == "torchvision" else FLOW_ENVIRONMENT
+                )
                 seconds, flow = float(timed.output), np.load(pair.with_name("flow.npy"))
                 stock_s, stock = results.setdefault("torchvision", (seconds, flow))
                 print(

@@ -1,5 +1,6 @@
 """Run a whole command, and note its time, its memory and when it said what."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -24,7 +25,7 @@ class Run:
     """Each line of standard error, with its time from the start."""
 
 
-def run(*command: object) -> Run:
+def run(*command: object, **environment: str) -> Run:
     start, peak, ended = time.perf_counter(), 0, threading.Event()
 
     def watch(parent: psutil.Process) -> None:
@@ -37,7 +38,9 @@ def run(*command: object) -> Run:
 
     with tempfile.TemporaryFile("w+") as output:
         words = list(map(str, command))
-        with psutil.Popen(words, stdout=output, stderr=subprocess.PIPE, text=True) as process:
+        with psutil.Popen(
+            words, stdout=output, stderr=subprocess.PIPE, text=True, env=os.environ | environment
+        ) as process:
             threading.Thread(target=watch, args=[process], daemon=True).start()
             said = [(time.perf_counter() - start, line.rstrip()) for line in process.stderr]
         ended.set()

@@ -44,10 +44,11 @@ class InProcess(LocalExecutor):
 
     def submit(self, function, task):
         future = Future()
-        self.ran[type(task).__name__] += 1
+        kind = getattr(function, "func", function).__qualname__
+        self.ran[kind] += len(getattr(task, "orders", [task]))
         try:
             if self.sabotage:
-                self.sabotage(task)
+                self.sabotage(kind, task)
             future.set_result(function(task))
         except Exception as error:
             future.set_exception(error)
@@ -57,7 +58,7 @@ class InProcess(LocalExecutor):
         pass
 
     def pixel_work(self):
-        return [self.ran[kind] for kind in ("ScanSpan", "ReadEnds", "WriteGroup")]
+        return [self.ran[kind] for kind in ("ScanSpan.run", "read_ends", "write_groups")]
 
 
 def build(sources, output, settings=None, *, on=None, **options):

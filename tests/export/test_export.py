@@ -89,7 +89,7 @@ def test_our_own_layout_opens_as_the_same_dataset(dataset, tmp_path, small_parts
 
 
 @pytest.mark.parametrize(
-    ("length", "bit_depth", "frames"), [(9, 8, [1, 5, 9]), (9, 16, [1, 5, 9]), (4, 8, [1, 2, 3])]
+    ("length", "bit_depth", "frames"), [(9, 8, [1, 5, 9]), (9, 16, [1, 5, 9]), (3, 8, [1, 2, 3])]
 )
 def test_vimeo_triplets_are_8_bit_and_evenly_spaced(tmp_path, length, bit_depth, frames):
     settings = {"groups.length": length, "colour.bit_depth": bit_depth}

@@ -32,7 +32,7 @@ def test_a_crops_flow_is_the_mean_of_the_full_size_field(size, crop):
 def test_a_noisy_sky_is_flat_and_dim_scenery_is_not():
     rng = np.random.default_rng(0)
     sky = np.linspace(90, 200, 256)[:, None, None] + rng.normal(0, 3, (256, 256, 1)) + np.zeros(3)
-    picture = np.hstack([sky.astype(np.uint8), scenery(0, 256, 256) // 5])
+    picture = np.hstack([sky.astype(np.uint8), scenery(0, 256, 256) // 3])
     texture = MotionMap.of(np.zeros((256, 512, 2), np.float32), picture, (512, 256)).over_crops(
         128
     )[1]

@@ -69,7 +69,7 @@ def test_frames_deep_in_a_video_are_the_right_ones(tmp_path):
     clip = write_clip(tmp_path / "long.mp4", moving(1, frames=520), options=options)
     with av.open(clip) as video:
         truth = [(frame.to_ndarray()[:144] - 16.0) * 255 / 219 for frame in video.decode()]
-    dataset = build(clip, tmp_path / "out")
+    dataset = build(clip, tmp_path / "out", {"groups.per_shot": 20, "crops.total": 20})
     assert dataset.clips["frame_count"].item() == 520
     assert dataset.groups.query("kept")["first_frame"].max() > 380
     for sample, frames in pictures(dataset):

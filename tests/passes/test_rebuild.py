@@ -245,14 +245,14 @@ def test_verify_finds_a_leak(out):
 
 
 def crashing(kind, name):
-    def sabotage(task):
-        if type(task).__name__ == kind and task.clip.source.name.endswith(name):
+    def sabotage(doing, task):
+        if doing == kind and task.clip.source.name.endswith(name):
             raise BrokenExecutor
 
     return InProcess(sabotage)
 
 
-@pytest.mark.parametrize("kind", ["ClipTask", "ScanSpan", "ReadEnds", "WriteGroup"])
+@pytest.mark.parametrize("kind", ["ClipTask.spans", "ScanSpan.run", "read_ends", "write_groups"])
 def test_a_crash_in_any_pass_costs_only_its_clip_and_is_not_cached(card, tmp_path, kind):
     dataset = build(card, tmp_path / "out", on=crashing(kind, "C0002.MP4"))
     assert list(dataset.clips["reason"].fillna("")) == ["", "unreadable", ""]
@@ -262,13 +262,13 @@ def test_a_crash_in_any_pass_costs_only_its_clip_and_is_not_cached(card, tmp_pat
 
 def test_a_build_in_which_a_good_clip_fails_commits_nothing(out, unbroken):
     with pytest.raises(UhdnError, match="was good, and is now unreadable"):
-        build([], out, {"groups.length": 5}, on=crashing("ReadEnds", "C0002.MP4"))
+        build([], out, {"groups.length": 5}, on=crashing("read_ends", "C0002.MP4"))
     assert_same(out, unbroken)
 
 
 def test_a_card_pulled_in_mid_build_stops_it(card, tmp_path):
-    def pull(task):
-        if type(task).__name__ == "ReadEnds":
+    def pull(doing, task):
+        if doing == "read_ends":
             shutil.rmtree(card, ignore_errors=True)
 
     with pytest.raises(UhdnError, match="offline"):

@@ -20,6 +20,7 @@ from uhdn.errors import UhdnError
 from uhdn.footage import watchdog
 from uhdn.passes.executor import (
     BYTES_PER_WORKER,
+    FLOW_ENVIRONMENT,
     HANG_S,
     LOOPBACK_RAY,
     WORKER_ENVIRONMENT,
@@ -60,6 +61,7 @@ class RayExecutor(Executor):
             needs, count = {"num_gpus": 1, "num_cpus": 0}, QUEUED_PER_WORKER * cluster["GPU"]
         else:
             needs = {"num_cpus": 1, "memory": int(BYTES_PER_WORKER[work])}
+            needs["runtime_env"] = {"env_vars": FLOW_ENVIRONMENT if work == "flow" else {}}
             count = self.workers or QUEUED_PER_WORKER * cluster.get("CPU", 1)
         # With no limit on calls a process lives on, and its model stays loaded.
         remote: Any = ray.remote(max_calls=0, max_retries=1, **needs)(_run)

@@ -1,7 +1,7 @@
 """Run a function over tasks on worker processes that can crash and be replaced.
 
 Every worker computes on one thread. That is the quickest use of many cores, and it makes a result
-the same whatever the number of workers. This module stays light, since each worker imports it.
+the same whatever the number of workers.
 """
 
 import os
@@ -11,14 +11,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Literal, Protocol, Self, TypeVar
 
 import loky
 import psutil
+from loky.backend.context import LokyContext
 
 from uhdn.errors import UhdnError
+from uhdn.footage import watchdog
 from uhdn.measure.device import count_gpus, pick_device
 
 T = TypeVar("T")
@@ -31,8 +34,11 @@ BYTES_PER_WORKER = {"decode": 1.0e9, "flow": 2.0e9}
 WORKER_ENVIRONMENT = {
     **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"),
     "OPENCV_FOR_THREADS_NUM": "1",
-    "THP_MEM_ALLOC_ENABLE": "1",  # Huge pages spare torch a page fault for each 4 KB.
 }
+# RAFT frees and asks for 100 MB tensors all the time, and mapping them anew takes a fifth of its
+# time. So glibc is to keep freed memory, in huge pages, with no small caches to break it up.
+_MALLOC = "mmap_max=0", "trim_threshold=4000000000", "hugetlb=1", "tcache_count=0", "mxfast=0"
+FLOW_ENVIRONMENT = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{setting}" for setting in _MALLOC)}
 # Ray reads this as it is imported. Despite its name, it keeps Ray on loopback on any system.
 LOOPBACK_RAY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
@@ -69,15 +75,22 @@ class Executor(ABC):
         return 2
 
     def map(
-        self, function: Callable[[T], R], tasks: Iterable[T], *, work: Work = "decode"
+        self,
+        function: Callable[[T], R],
+        tasks: Iterable[T],
+        *,
+        work: Work = "decode",
+        most: int | None = None,
     ) -> Iterator[tuple[T, R | Exception]]:
         """Each task with its result, or with what it raised, as they finish.
 
         A task is drawn only when a worker is free, so `tasks` may be another kind of work's map.
+        With `most`, only so many workers take part, and the rest give back their memory.
         """
-        if work not in self._pools:
-            self._pools[work] = self.hire(work)
-        idle, waiting = self._pools[work][::-1], iter(tasks)
+        pool = self._pool(work)
+        idle, waiting = pool[:most][::-1], iter(tasks)
+        for worker in pool[len(idle) :]:
+            worker.stop()
         running: dict[Future[R], tuple[Worker, T, int]] = {}
         finished: list[tuple[T, R | Exception]] = []
         try:
@@ -102,6 +115,14 @@ class Executor(ABC):
         finally:
             for worker, _, _ in running.values():
                 worker.stop()
+
+    def count(self, work: Work) -> int:
+        return len(self._pool(work))
+
+    def _pool(self, work: Work) -> list[Worker]:
+        if work not in self._pools:
+            self._pools[work] = self.hire(work)
+        return self._pools[work]
 
     def dismiss(self, *kinds: Work) -> None:
         """Give back the memory that these kinds of worker hold."""
@@ -157,7 +178,8 @@ class LocalExecutor(Executor):
             gpus = visible.split(",") if visible else [str(gpu) for gpu in range(count_gpus())]
             return [LocalWorker(CUDA_VISIBLE_DEVICES=gpu) for gpu in gpus[: count_gpus()]]
         fit = int(psutil.virtual_memory().available / BYTES_PER_WORKER[work])
-        return [LocalWorker() for _ in range(self.workers or max(1, min(self.cores, fit)))]
+        count = self.workers or max(1, min(self.cores, fit))
+        return [LocalWorker(**FLOW_ENVIRONMENT if work == "flow" else {}) for _ in range(count)]
 
     def check_access(self, paths: Iterable[Path]) -> None:
         """They see what we see."""
@@ -176,9 +198,10 @@ class LocalWorker:
     def submit(self, function: Callable[[T], R], task: T) -> Future[R]:
         if self._process is None:
             # Unlike multiprocessing's, loky's processes do not run the caller's script again.
-            context: Any = loky.backend.get_context("loky")
+            context: Any = LokyContext()
+            context.Process = partial(context.Process, env=self._environment)
             theirs, ours = context.Pipe(duplex=False)
-            pool = ProcessPoolExecutor(1, context, _start, (self._environment, theirs, HANG_S))
+            pool = ProcessPoolExecutor(1, context, _start, (theirs, HANG_S))
             self._process = pool, theirs, ours
         try:
             return self._process[0].submit(function, task)
@@ -194,12 +217,9 @@ class LocalWorker:
             theirs.close()
 
 
-def _start(environment: dict[str, str], lifeline: Connection, hang_s: float) -> None:
-    os.environ.update(environment)
+def _start(lifeline: Connection, hang_s: float) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with, args=[lifeline], daemon=True).start()
-    from uhdn.footage import watchdog  # After the environment is set, as it imports NumPy.
-
     watchdog.arm(hang_s)
 
 

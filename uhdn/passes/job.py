@@ -1,17 +1,24 @@
 """What the passes of one build share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 
 from uhdn.footage import Mark
 from uhdn.passes.clips import Entry
 from uhdn.passes.executor import Executor
 from uhdn.passes.scan import SCAN_VERSION
+from uhdn.passes.tasks import GroupsTask, Order
 from uhdn.recipe import Recipe
 from uhdn.store.cache import Cache, key_of
 from uhdn.store.dataset import Dataset, Side
 from uhdn.store.scans import StoredScan
+
+# A read decodes from the keyframe before, so groups this near each other are read in one run.
+RUN_GAP = 120
+RUN_GROUPS = 8
+TASKS_PER_WORKER = 4
 
 
 class ClipLost(Exception):
@@ -41,7 +48,30 @@ class Job:
             self._scans[clip_id] = StoredScan(self.cache, key)
         return self._scans[clip_id]
 
-    def marks(self, clip_id: str, frames: Iterable[int]) -> dict[int, Mark]:
-        """What `Clip.read` needs to find these frames again."""
-        table = self.scan(clip_id).table()
-        return {int(i): Mark(*(table[name][i].as_py() for name in Mark._fields)) for i in frames}
+    def tasks_for(self, orders: Sequence[Order]) -> Iterator[GroupsTask]:
+        """The orders of online clips, as tasks. Neighbours share one, if workers have enough."""
+        orders = [order for order in orders if self.entries[order.clip_id].online]
+        most = min(RUN_GROUPS, len(orders) // (TASKS_PER_WORKER * self.executor.count("decode")))
+        threads = self.executor.decoder_threads(len(orders))
+        for clip_id, of_clip in groupby(sorted(orders, key=_position), lambda o: o.clip_id):
+            table = self.scan(clip_id).table()
+            for run in _runs(of_clip, most):
+                frames = (frame for order in run for frame in order.frames)
+                marks = {
+                    i: Mark(*(table[name][i].as_py() for name in Mark._fields)) for i in frames
+                }
+                yield GroupsTask(clip_id, self.entries[clip_id].clip, threads, run, marks)
+
+
+def _position(order: Order) -> tuple[str, int]:
+    return order.clip_id, order.frames[0]
+
+
+def _runs(orders: Iterable[Order], most: int) -> list[list[Order]]:
+    runs: list[list[Order]] = []
+    for order in orders:
+        if runs and len(runs[-1]) < most and order.frames[0] - runs[-1][-1].frames[-1] < RUN_GAP:
+            runs[-1].append(order)
+        else:
+            runs.append([order])
+    return runs

@@ -1,5 +1,6 @@
 """Pass 3 over a whole shoot: the motion of each chosen group that the cache lacks."""
 
+from functools import partial
 from typing import NoReturn
 
 import pandas as pd
@@ -11,7 +12,7 @@ from uhdn.measure.motion_map import MotionMap
 from uhdn.passes.clips import need_pixels, warn_of_offline
 from uhdn.passes.job import ClipLost, Job
 from uhdn.passes.motion import measure_motion
-from uhdn.passes.tasks import ReadEnds
+from uhdn.passes.tasks import GroupsTask, Order, read_ends
 from uhdn.progress import track
 from uhdn.store.cache import key_of
 
@@ -20,31 +21,25 @@ def measure_groups(job: Job, groups: pd.DataFrame, estimator: Estimator) -> pd.D
     """Add `flow_px` to the groups that are still kept."""
     job.motion_keys, missing = {}, []
     columns = ["group_id", "clip_id", "first_frame", "last_frame", *Box._fields]
-    for group_id, clip_id, first, last, *edges in groups.loc[kept(groups), columns].to_numpy(
-        object
-    ):
+    chosen = groups.loc[kept(groups), columns].to_numpy(object)
+    for group_id, clip_id, first, last, *edges in chosen:
         box = Box(*edges)
         size = estimator.working_size(box.width, box.height)
         key = key_of(job.scan(clip_id).key, first, last, box, size, estimator.key)
         job.motion_keys[group_id] = key
         if key not in job.cache:
-            missing.append((clip_id, key, (first, last), box, size))
-    needed = [job.entries[clip_id] for clip_id, *_ in missing]
+            missing.append(Order(clip_id, (first, last), {key: box}))
+    needed = [job.entries[order.clip_id] for order in missing]
     warn_of_offline(needed)
-    missing = [group for group, entry in zip(missing, needed, strict=True) if entry.online]
 
-    def failed(task: ReadEnds, error: Exception) -> NoReturn:
+    def failed(task: GroupsTask, error: Exception) -> NoReturn:
         job.entries[task.clip_id].fail(error)
         raise ClipLost
 
-    threads = job.executor.decoder_threads(len(missing))
-    tasks = (
-        ReadEnds(clip, job.entries[clip].clip, threads, key, job.marks(clip, ends), box, size)
-        for clip, key, ends, box, size in missing
-    )
-    measured = measure_motion(job.executor, estimator, ReadEnds.run, tasks, failed=failed)
-    for task, motion in track(measured, "Measuring flow", len(missing)):
-        job.cache[task.key] = motion.to_bytes()
+    read, tasks = partial(read_ends, estimator), job.tasks_for(missing)
+    measured = measure_motion(job.executor, estimator, read, tasks, failed=failed)
+    for key, motion in track(measured, "Measuring flow", sum(entry.online for entry in needed)):
+        job.cache[key] = motion.to_bytes()
     need_pixels(needed)
     flow_px = {group_id: motion_of(job, group_id).flow_px for group_id in job.motion_keys}
     return groups.assign(flow_px=groups["group_id"].map(flow_px).astype(float))

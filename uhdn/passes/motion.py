@@ -1,9 +1,10 @@
 """Pass 3: the motion of pairs of pictures. Some workers decode while others compute flow."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from uhdn.errors import UhdnError
 from uhdn.measure.flow.estimators import Estimator, Picture
@@ -24,32 +25,36 @@ class Pair(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Batch(Generic[T]):
-    tasks: list[T]
+class _Batch:
+    keys: list[str]
     pairs: list[Pair]
 
 
 def measure_motion(
     executor: Executor,
     estimator: Estimator,
-    read: Callable[[T], Pair],
+    read: Callable[[T], dict[str, Pair]],
     tasks: Iterable[T],
     *,
     failed: Callable[[T, Exception], None],
-) -> Iterator[tuple[T, MotionMap]]:
-    """The motion map of the pair that `read` gives for each task, as they finish.
+) -> Iterator[tuple[str, MotionMap]]:
+    """The motion map of each pair that `read` gives for the tasks, by its key, as they finish.
 
     `read` runs on the workers. If it raises, `failed` is told, and may raise in its turn.
     """
 
-    def readable() -> Iterator[tuple[T, Pair]]:
-        for task, outcome in executor.map(read, tasks):
+    on_gpu = executor.device == "cuda" and estimator.weights is not None
+    # A few decoders keep up with RAFT on the CPU at full height, and it needs their memory.
+    slow = estimator.weights is not None and not on_gpu and estimator.settings.height >= 1080
+    readers = math.ceil(executor.count("flow") / 3) if slow else None
+
+    def readable() -> Iterator[tuple[str, Pair]]:
+        for task, outcome in executor.map(read, tasks, most=readers):
             if isinstance(outcome, Exception):
                 failed(task, outcome)
             else:
-                yield task, outcome
+                yield from outcome.items()
 
-    on_gpu = executor.device == "cuda" and estimator.weights is not None
     estimate = partial(_estimate, estimator, executor.device)
     batches = _batches(readable(), GPU_BATCH_PIXELS if on_gpu else 0)
     for batch, maps in executor.map(estimate, batches, work="gpu" if on_gpu else "flow"):
@@ -60,18 +65,18 @@ def measure_motion(
             )
         if isinstance(maps, Exception):
             raise maps
-        yield from zip(batch.tasks, maps, strict=True)
+        yield from zip(batch.keys, maps, strict=True)
     executor.dismiss("flow", "gpu")
 
 
-def _batches(read: Iterable[tuple[T, Pair]], pixels: int) -> Iterator[_Batch[T]]:
+def _batches(read: Iterable[tuple[str, Pair]], pixels: int) -> Iterator[_Batch]:
     """Runs of pairs of one size, each sent off as soon as it holds `pixels`."""
-    batch: _Batch[T] = _Batch([], [])
-    for task, pair in read:
+    batch = _Batch([], [])
+    for key, pair in read:
         if batch.pairs and batch.pairs[0].first.shape != pair.first.shape:
             yield batch
             batch = _Batch([], [])
-        batch.tasks.append(task)
+        batch.keys.append(key)
         batch.pairs.append(pair)
         if len(batch.pairs) * pair.first[..., 0].size >= pixels:
             yield batch
@@ -80,6 +85,6 @@ def _batches(read: Iterable[tuple[T, Pair]], pixels: int) -> Iterator[_Batch[T]]
         yield batch
 
 
-def _estimate(estimator: Estimator, device: str, batch: _Batch[T]) -> Sequence[MotionMap]:
+def _estimate(estimator: Estimator, device: str, batch: _Batch) -> Sequence[MotionMap]:
     fields = estimator([(pair.first, pair.last) for pair in batch.pairs], device)
     return [MotionMap.of(f, p.first, p.size) for f, p in zip(fields, batch.pairs, strict=True)]

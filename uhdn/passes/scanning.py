@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 
 import pandas as pd
 import pyarrow as pa
@@ -96,9 +97,11 @@ def match_shots(job: Job, shots: pd.DataFrame) -> pd.DataFrame:
 
 
 def _describe(job: Job, places: dict[str, tuple[str, int, int]]) -> None:
+    table_of = lru_cache(maxsize=1)(lambda clip_id: job.scan(clip_id).table())
+
     def task(key: str, clip_id: str, first: int, last: int) -> DescribeShot:
-        scan = job.scan(clip_id)
-        return DescribeShot(key, scan.thumbnails(scan.table(), first, last, THUMBNAILS_PER_SHOT))
+        jpegs = job.scan(clip_id).thumbnails(table_of(clip_id), first, last, THUMBNAILS_PER_SHOT)
+        return DescribeShot(key, jpegs)
 
     outcomes = job.executor.map(DescribeShot.run, (task(key, *at) for key, at in places.items()))
     for shot, descriptor in track(outcomes, "Describing backgrounds", len(places)):

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,8 +14,9 @@ import pyarrow as pa
 
 from uhdn.box import Box
 from uhdn.errors import UhdnError
-from uhdn.footage import Clip, Header, Mark, Source, Span, probe
+from uhdn.footage import Clip, Frame, Header, Mark, Source, Span, probe
 from uhdn.measure.background import describe_background
+from uhdn.measure.flow.estimators import Estimator
 from uhdn.measure.spectrum import hf_ratio
 from uhdn.passes.motion import Pair
 from uhdn.passes.scan import scan_span
@@ -63,17 +65,35 @@ class DescribeShot:
         return describe_background([np.asarray(picture, np.uint8) for picture in pictures])
 
 
-@dataclass(frozen=True)
-class ReadEnds(ClipTask):
-    key: str
-    marks: dict[int, Mark]
-    box: Box
-    working_size: tuple[int, int]
+class Order(NamedTuple):
+    """The frames that are wanted of one group, and the named parts of them."""
 
-    def run(self) -> Pair:
+    clip_id: str
+    frames: Sequence[int]
+    boxes: dict[str, Box]
+
+
+@dataclass(frozen=True)
+class GroupsTask(ClipTask):
+    """Groups that lie close together, so that one read serves them all."""
+
+    orders: list[Order]
+    marks: dict[int, Mark]
+
+    def read(self) -> Iterator[tuple[Order, Iterator[Frame]]]:
         frames = self.clip.read(self.marks, threads=self.threads)
-        first, last = (frame.rgb(self.box, size=self.working_size) for frame in frames)
-        return Pair(first, last, (self.box.width, self.box.height))
+        for order in self.orders:
+            yield order, islice(frames, len(order.frames))
+
+
+def read_ends(estimator: Estimator, task: GroupsTask) -> dict[str, Pair]:
+    pairs = {}
+    for order, frames in task.read():
+        [(key, box)] = order.boxes.items()
+        size = estimator.working_size(box.width, box.height)
+        first, last = (frame.rgb(box, size=size) for frame in frames)
+        pairs[key] = Pair(first, last, (box.width, box.height))
+    return pairs
 
 
 class Written(NamedTuple):
@@ -81,33 +101,29 @@ class Written(NamedTuple):
     sha256: str
 
 
-@dataclass(frozen=True)
-class WriteGroup(ClipTask):
-    root: Path
-    marks: dict[int, Mark]
-    boxes: dict[str, Box]
-    """By the sample's path."""
-    bit_depth: int
+def write_groups(root: Path, bit_depth: int, task: GroupsTask) -> list[dict[str, Written]]:
+    return [_write_group(root, bit_depth, order, frames) for order, frames in task.read()]
 
-    def run(self) -> dict[str, Written]:
-        """Write the samples a frame at a time, so that only one frame is ever held."""
-        digests = {path: hashlib.sha256() for path in self.boxes}
-        ratios, names = {}, frame_names(len(self.marks))
-        for name, frame in zip(
-            names, self.clip.read(self.marks, threads=self.threads), strict=True
-        ):
-            for path, box in self.boxes.items():
-                rgb = frame.rgb(box, bit_depth=self.bit_depth)
-                if name == names[len(names) // 2]:
-                    ratios[path] = hf_ratio(rgb)
-                png = encode_png(rgb)
-                digests[path].update(png)
-                with _blaming(self.root):
-                    folder = self.root / path
-                    if name == names[0]:
-                        folder.mkdir(parents=True, exist_ok=True)
-                    (folder / name).write_bytes(png)
-        return {path: Written(ratios[path], digests[path].hexdigest()) for path in self.boxes}
+
+def _write_group(
+    root: Path, bit_depth: int, order: Order, frames: Iterator[Frame]
+) -> dict[str, Written]:
+    """Write a group's samples a frame at a time, so that only one frame is ever held."""
+    digests = {path: hashlib.sha256() for path in order.boxes}
+    ratios, names = {}, frame_names(len(order.frames))
+    with _blaming(root):
+        for path in order.boxes:
+            (root / path).mkdir(parents=True, exist_ok=True)
+    for name, frame in zip(names, frames, strict=True):
+        for path, box in order.boxes.items():
+            rgb = frame.rgb(box, bit_depth=bit_depth)
+            if name == names[len(names) // 2]:
+                ratios[path] = hf_ratio(rgb)
+            png = encode_png(rgb)
+            digests[path].update(png)
+            with _blaming(root):
+                Path(root, path, name).write_bytes(png)
+    return {path: Written(ratios[path], digests[path].hexdigest()) for path in order.boxes}
 
 
 @contextmanager

@@ -3,7 +3,8 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +12,7 @@ import pandas as pd
 from uhdn.box import Box
 from uhdn.passes.clips import need_pixels, warn_of_offline
 from uhdn.passes.job import ClipLost, Job
-from uhdn.passes.tasks import WriteGroup, Written
+from uhdn.passes.tasks import Order, Written, write_groups
 from uhdn.progress import progress
 from uhdn.store.cache import key_of
 from uhdn.store.folder import STAGED
@@ -21,47 +22,40 @@ from uhdn.store.names import frame_names, hash_files
 def write_samples(job: Job, groups: pd.DataFrame, samples: pd.DataFrame) -> pd.DataFrame:
     """Name and write the samples, and add the columns that come from their pixels."""
     samples = _named(job, samples)
-    length, step = job.recipe.groups.length, job.recipe.groups.step
     written = _committed(job, set(samples["path"]))
-    committed = set(written)
-    todo: dict[tuple[str, str], dict[str, Box]] = defaultdict(dict)
-    columns = ["clip_id", "group_id", "path", *Box._fields]
-    for clip_id, group_id, path, *edges in samples[columns].to_numpy(object):
-        if path not in written:
-            todo[clip_id, group_id][path] = Box(*edges)
-    for group, boxes in list(todo.items()):
-        if resumed := _resumed(job, boxes):
+    committed, orders = set(written), []
+    for order in _orders(job, groups, samples[~samples["path"].isin(committed)]):
+        if resumed := _resumed(job, order.boxes):
             written |= resumed
-            del todo[group]
-    needed = [job.entries[clip_id] for clip_id, _ in todo]
+        else:
+            orders.append(order)
+    needed = [job.entries[order.clip_id] for order in orders]
     warn_of_offline(needed)
-    todo = {group: boxes for group, boxes in todo.items() if job.entries[group[0]].online}
 
-    firsts = dict(zip(groups["group_id"], groups["first_frame"], strict=True))
-    threads = job.executor.decoder_threads(len(todo))
-    tasks = (
-        WriteGroup(
-            clip_id,
-            job.entries[clip_id].clip,
-            threads,
-            job.root / STAGED,
-            job.marks(clip_id, range(firsts[group_id], firsts[group_id] + length * step, step)),
-            boxes,
-            job.recipe.colour.bit_depth,
-        )
-        for (clip_id, group_id), boxes in todo.items()
-    )
-    with progress("Writing samples", sum(map(len, todo.values()))) as advance:
-        for task, outcome in job.executor.map(WriteGroup.run, tasks):
+    write = partial(write_groups, job.root / STAGED, job.recipe.colour.bit_depth)
+    total = sum(len(order.boxes) for order in orders if job.entries[order.clip_id].online)
+    with progress("Writing samples", total) as advance:
+        for task, outcome in job.executor.map(write, job.tasks_for(orders)):
             if isinstance(outcome, Exception):
                 job.entries[task.clip_id].fail(outcome)
                 raise ClipLost
-            job.cache[_key(task.boxes)] = json.dumps(outcome).encode()
-            written |= outcome
-            advance(len(outcome))
+            for group in outcome:
+                job.cache[_key(group)] = json.dumps(group).encode()
+                written |= group
+                advance(len(group))
     need_pixels(needed)
     samples = samples.assign(staged=~samples["path"].isin(committed))
     return samples.join(pd.DataFrame([written[path] for path in samples["path"]]))
+
+
+def _orders(job: Job, groups: pd.DataFrame, samples: pd.DataFrame) -> Iterator[Order]:
+    boxes: dict[str, dict[str, Box]] = defaultdict(dict)
+    for group_id, path, *edges in samples[["group_id", "path", *Box._fields]].to_numpy(object):
+        boxes[group_id][path] = Box(*edges)
+    columns = ["group_id", "clip_id", "first_frame", "last_frame"]
+    for group_id, clip_id, first, last in groups[columns].to_numpy(object):
+        if group_id in boxes:
+            yield Order(clip_id, range(first, last + 1, job.recipe.groups.step), boxes[group_id])
 
 
 def _named(job: Job, samples: pd.DataFrame) -> pd.DataFrame:

@@ -51,10 +51,16 @@ def measure(
                 _fail(triplet, ratio)
             cache[keys[triplet][1]] = repr(ratio).encode()
 
-        todo = [triplet for triplet, (key, _) in keys.items() if key not in cache]
-        motions = measure_motion(executor, estimator, partial(_ends, estimator), todo, failed=_fail)
-        for triplet, motion in track(motions, "Measuring flow", len(todo)):
-            cache[keys[triplet][0]] = repr(motion.flow_px).encode()
+        tasks = [(key, triplet) for triplet, (key, _) in keys.items() if key not in cache]
+        motions = measure_motion(
+            executor,
+            estimator,
+            partial(_ends, estimator),
+            tasks,
+            failed=lambda task, error: _fail(task[1], error),
+        )
+        for key, motion in track(motions, "Measuring flow", len(tasks)):
+            cache[key] = repr(motion.flow_px).encode()
         return {each: (float(cache[a]), float(cache[b])) for each, (a, b) in keys.items()}
 
 
@@ -77,7 +83,8 @@ def _ratio(triplet: Triplet) -> float:
     return hf_ratio(_read(triplet.middle))
 
 
-def _ends(estimator: Estimator, triplet: Triplet) -> Pair:
+def _ends(estimator: Estimator, task: tuple[str, Triplet]) -> dict[str, Pair]:
+    key, triplet = task
     first, last = _read(triplet.first), _read(triplet.last)
     if first.shape != last.shape:
         raise UhdnError(
@@ -87,7 +94,7 @@ def _ends(estimator: Estimator, triplet: Triplet) -> Pair:
     size = first.shape[1], first.shape[0]
     working = estimator.working_size(*size)
     first, last = (_shrunk(picture, working) for picture in (first, last))
-    return Pair(first, last, size)
+    return {key: Pair(first, last, size)}
 
 
 def _shrunk(picture: Picture, size: tuple[int, int]) -> Picture:

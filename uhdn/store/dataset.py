@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from uhdn.errors import UhdnError
 from uhdn.recipe import Recipe
-from uhdn.store.names import frame_names as frame_names
+from uhdn.store.names import frame_names
 from uhdn.store.schemas import FORMAT_VERSION, SCHEMAS
 
 MANIFESTS = "manifests"

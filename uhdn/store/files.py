@@ -1,6 +1,7 @@
 """Reading and writing single files, such that a failure is loud and leaves nothing half-written."""
 
 import os
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import NDArray
 
 from uhdn.errors import UhdnError
@@ -32,8 +34,26 @@ def write_text(path: Path, text: str) -> None:
 
 
 def encode_png(rgb: NDArray[Any]) -> bytes:
-    """Encode H×W×3 uint8 or uint16. Python writes the bytes: `cv2.imwrite` fails in silence."""
-    return cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1].tobytes()
+    """Encode H×W×3 uint8 or uint16.
+
+    Compressing is most of the cost of writing a dataset, and ISA-L does it three times as fast as
+    OpenCV, to the same size. So we put its stream in a PNG's three chunks ourselves.
+    """
+    (height, width, _), pixel = rgb.shape, 3 * rgb.itemsize
+    rows = np.ascontiguousarray(rgb, rgb.dtype.newbyteorder(">")).view(np.uint8).reshape(height, -1)
+    # A row is its filter's number, 1, and then each byte less that of the pixel to its left.
+    filtered = np.ones((height, 1 + rows.shape[1]), np.uint8)
+    filtered[:, 1:] = rows
+    filtered[:, 1 + pixel :] -= rows[:, :-pixel]
+    chunks = (
+        b"IHDR" + struct.pack(">2I5B", width, height, 8 * rgb.itemsize, 2, 0, 0, 0),
+        b"IDAT" + isal_zlib.compress(filtered.data, 2),
+        b"IEND",
+    )
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", isal_zlib.crc32(chunk))
+        for chunk in chunks
+    )
 
 
 def read_image(path: str | Path) -> NDArray[Any]:

@@ -11,8 +11,9 @@ import pandas as pd
 from uhdn.datasets import list_frame_sets, locate
 from uhdn.errors import UhdnError
 from uhdn.progress import log
-from uhdn.store.dataset import Dataset, frame_names, open_dataset
+from uhdn.store.dataset import Dataset, open_dataset
 from uhdn.store.files import read_image
+from uhdn.store.names import frame_names
 from uhdn.training.query import select
 
 Roots = str | Path | Dataset | Sequence[str | Path | Dataset]

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from uhdn.measure.flow.winograd import Winograd, convolve
+
 State = Mapping[str, Tensor]
 HIDDEN = 128  # Channels of the hidden state, of the context and of the motion features.
 EPSILON = 1e-5
@@ -23,20 +25,29 @@ class Conv(nn.Module):
         self.register_buffer("weight", weight.contiguous(memory_format=torch.channels_last))
         self.register_buffer("bias", bias)
         self.stride = stride
-        self.padding = (weight.shape[2] // 2, weight.shape[3] // 2)
+        # With fewer channels, moving the values costs more than the products that it saves.
+        pays = stride == 1 and weight[0, 0].numel() > 1 and min(weight.shape[:2]) >= 96
+        self.on_cpu = Winograd(weight, bias) if pays else None
 
     @classmethod
     def named(cls, state: State, name: str) -> Self:
         return cls(state[f"{name}.weight"], state[f"{name}.bias"])
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.conv2d(x, self.weight, self.bias, self.stride, self.padding)
+        if self.on_cpu is not None and x.is_cpu:
+            return self.on_cpu.forward(x)
+        return convolve(x, self.weight, self.bias, self.stride)
 
 
 class InstanceNorm(nn.Module):
+    """In place, and as batch norm of one item: instance_norm has no channels-last kernel."""
+
     def forward(self, x: Tensor) -> Tensor:
-        # The same numbers as instance_norm, which has no channels-last kernel on the CPU.
-        return F.group_norm(x, x.shape[1], eps=EPSILON)
+        for item in x.chunk(len(x)):
+            mean, variance = torch.batch_norm_update_stats(item, None, None, 0)
+            gain = (variance + EPSILON).rsqrt().view(-1, 1, 1)
+            torch.addcmul(-mean.view(-1, 1, 1) * gain, item, gain, out=item)
+        return x
 
 
 def normalised_conv(state: State, name: str, *, stride: int = 1) -> nn.Module:

@@ -82,6 +82,7 @@ class Raft(nn.Module):
                 flow, hidden = flow.where(done, new_flow), hidden.where(done, new_hidden)
                 if stop_early and (done := done | settled(before, flow, left)).all():
                     break
+            del estimates
             return self._enlarge(flow, hidden)[..., :height, :width]
 
     def refine(self, first: Tensor, second: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
@@ -108,7 +109,9 @@ class Raft(nn.Module):
     def _enlarge(self, flow: Tensor, hidden: Tensor) -> Tensor:
         """Each pixel's flow is a learned blend of the 3×3 cells around it."""
         count, _, height, width = flow.shape
-        logits = self.blend(hidden).permute(0, 2, 3, 1).reshape(count, -1, 9, CELL**2)
+        shares = (
+            self.blend(hidden).float().div_(4).permute(0, 2, 3, 1).reshape(count, -1, 9, CELL**2)
+        )
         neighbours = F.unfold(flow * CELL, 3, padding=1).mT.reshape(count, -1, 2, 9)
-        blended = neighbours @ (logits.float() / 4).softmax(dim=2)
+        blended = neighbours @ shares.softmax(dim=2)
         return F.pixel_shuffle(blended.view(count, height, width, -1).permute(0, 3, 1, 2), CELL)

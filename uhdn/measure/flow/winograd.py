@@ -1,69 +1,79 @@
-"""Convolution with fewer multiplications, by the Toom-Cook method that Winograd's is named for.
+"""Convolution with fewer multiplications, by Winograd's minimal filtering down the columns.
 
-A tile of the input and the kernel are both carried to the values of polynomials at a few points.
-There, convolving is one product for each point: 36 for a 4×4 tile of a 3×3 kernel, not 144.
+Eight rows of the input and the rows of the kernel are carried to the values of polynomials at eight
+points. There, convolving down the columns is one product for each point. So six rows of a 3×3
+convolution cost 8 one-row convolutions and not 18, and four rows of a 5×1 cost 8 and not 20.
+Doing so along the rows too would need large matrix products, and torch's are slower than its
+convolutions on many CPUs.
 """
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-TILE = 4
-# Small points, in pairs of opposites and reciprocals, lose the least to rounding.
-POINTS = (0, 1, -1, 2, -0.5, 0.5, -2)
-STRIP_FLOATS = 1 << 19
+# With infinity as the eighth. Small opposites and reciprocals lose the least to rounding.
+POINTS = (1, -1, 2, -2, 0.5, -0.5, 0)
+ROWS = len(POINTS) + 1
+STRIP_FLOATS = 1 << 22  # Bounds the memory for the work in between.
 
 
-def _transforms(taps: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Along one axis, the matrices of the input, of the kernel and of the output."""
-    tile = TILE if taps > 1 else 1
-    points = torch.tensor(POINTS[: tile + taps - 2], dtype=torch.float64)
-
-    def evaluation(terms: int) -> Tensor:
-        at_infinity = torch.eye(terms, dtype=torch.float64)[-1:]
-        return torch.cat([points[:, None] ** torch.arange(terms), at_infinity])
-
-    return evaluation(tile + taps - 1).inverse().T, evaluation(taps), evaluation(tile).T
+def _evaluation(terms: int) -> Tensor:
+    """From a polynomial's coefficients to its values at the points."""
+    powers = torch.tensor(POINTS, dtype=torch.float64)[:, None] ** torch.arange(terms)
+    return torch.cat([powers, torch.eye(terms, dtype=torch.float64)[-1:]])
 
 
 class Winograd(nn.Module):
-    """The same as a padded convolution of stride 1, on channels-last input."""
-
-    of_input: Tensor
-    kernels: Tensor
-    of_output: Tensor
-    bias: Tensor
+    """The same as a padded convolution of stride 1, for channels-last float32."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
-        self.taps = weight.shape[2:]
-        down, across = map(_transforms, self.taps)
-        of_input, of_kernel, of_output = (
-            torch.kron(a.contiguous(), b.contiguous()) for a, b in zip(down, across, strict=True)
-        )
-        kernels = torch.einsum("pt,oit->pio", of_kernel, weight.double().flatten(2))
-        self.register_buffer("of_input", of_input.float())
-        self.register_buffer("kernels", kernels.float().contiguous())
-        self.register_buffer("of_output", of_output.float())
-        self.register_buffer("bias", weight.new_zeros(len(weight)) if bias is None else bias)
-        self.tile = len(down[2]), len(across[2])
+        self.sideways = weight.shape[2] == 1
+        weight = weight.mT if self.sideways else weight
+        self.taps = weight.shape[2]
+        self.of_input = _evaluation(ROWS).inverse().T.float().contiguous()
+        self.of_output = _evaluation(ROWS - self.taps + 1).T.float().contiguous()
+        kernels = torch.einsum("py,oiyx->poix", _evaluation(self.taps), weight.double()).float()
+        self.kernels = [
+            k[:, :, None].contiguous(memory_format=torch.channels_last) for k in kernels
+        ]
+        # Every power of 1 is 1, so what is added at that point reaches every output.
+        self.biases = [bias, *[None] * (ROWS - 1)]
 
     def forward(self, x: Tensor) -> Tensor:
-        (count, channels, height, width), (points, _, outputs) = x.shape, self.kernels.shape
-        (tall, wide), (above, left) = self.tile, (taps // 2 for taps in self.taps)
-        padding = 0, 0, left, left + -width % wide, above, above + -height % tall
-        patches = F.pad(x.permute(0, 2, 3, 1), padding)
-        patches = patches.unfold(1, tall + 2 * above, tall).unfold(2, wide + 2 * left, wide)
-        rows, columns = patches.shape[1:3]
-        y = x.new_empty(count, rows, tall, columns, wide, outputs)
-        step = max(1, STRIP_FLOATS // (points * columns * channels))
-        for item in range(count):
-            for source, target in zip(patches[item].split(step), y[item].split(step), strict=True):
-                values = self.of_input @ source.permute(3, 4, 0, 1, 2).reshape(points, -1)
-                products = values.view(points, -1, channels) @ self.kernels
-                tiles = (self.of_output @ products.flatten(1)).view(
-                    tall, wide, -1, columns, outputs
-                )
-                torch.add(tiles.permute(2, 0, 3, 1, 4), self.bias, out=target)
-        y = y.view(count, rows * tall, columns * wide, outputs)
-        return y[:, :height, :width].permute(0, 3, 1, 2)
+        order = (0, 3, 2, 1) if self.sideways else (0, 2, 3, 1)
+        x = x.permute(order).contiguous()
+        (count, height, width, channels), tile = x.shape, len(self.of_output)
+        y = x.new_empty(count, height, width, len(self.kernels[0]))
+        tops = torch.arange(0, height, tile).split(
+            max(1, STRIP_FLOATS // (ROWS * width * channels))
+        )
+        for source, target in zip(x, y, strict=True):
+            for strip in tops:
+                self._strip(source, target, strip.tolist())
+        return y.permute(0, 3, 2, 1) if self.sideways else y.permute(0, 3, 1, 2)
+
+    def _strip(self, source: Tensor, target: Tensor, tops: list[int]) -> None:
+        """Fill the tiles of H×W×C `target` that start at the rows `tops`."""
+        values = source.new_empty(ROWS, len(tops), *source.shape[1:])
+        for index, top in enumerate(tops):
+            first = top - self.taps // 2
+            rows = source[max(first, 0) : first + ROWS].flatten(1)
+            inside = self.of_input[:, max(-first, 0) :][:, : len(rows)]  # The rest is padding.
+            torch.mm(inside, rows, out=values[:, index].flatten(1))
+        products = torch.cat(
+            [
+                convolve(value[None].permute(0, 3, 1, 2), kernel, bias).permute(0, 2, 3, 1)
+                for value, kernel, bias in zip(values, self.kernels, self.biases, strict=True)
+            ]
+        )
+        for index, top in enumerate(tops):
+            rows = target[top : top + len(self.of_output)].flatten(1)
+            torch.mm(self.of_output[: len(rows)], products[:, index].flatten(1), out=rows)
+
+
+def convolve(x: Tensor, weight: Tensor, bias: Tensor | None, stride: int = 1) -> Tensor:
+    """A direct convolution, padded so that only its stride changes the size."""
+    padding = weight.shape[2] // 2, weight.shape[3] // 2
+    # On one thread torch gives a 1×1 kernel a slow path, unless it is dilated: to no effect.
+    return F.conv2d(x, weight, bias, stride, padding, 1 if any(padding) or x.is_cuda else 2)
