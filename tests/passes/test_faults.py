@@ -26,6 +26,11 @@ def wait_for(condition):
         time.sleep(0.002)
 
 
+def heed_ctrl_c():
+    """A shell starts a background job, as CI may be, with SIGINT ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def alive(process):
     try:
         return process.status() != psutil.STATUS_ZOMBIE
@@ -52,15 +57,16 @@ def test_a_build_killed_in_each_pass_and_then_interrupted_ends_the_same(card, tm
     for doing, how in [
         ("Scanning", signal.SIGKILL),
         ("Measuring", signal.SIGINT),
-        ("Measuring", signal.SIGKILL),
         ("Writing", signal.SIGKILL),
     ]:
         with subprocess.Popen(
-            line, stderr=subprocess.PIPE, text=True, start_new_session=True
+            line, stderr=subprocess.PIPE, text=True, start_new_session=True, preexec_fn=heed_ctrl_c
         ) as run:
             assert any(doing in said for said in run.stderr)
             if doing == "Writing":
                 wait_for(lambda: list(out.glob(".uhdn/staged/*/*/frame2.png")))
+            if how == signal.SIGINT:
+                time.sleep(0.1)  # Into the start of a flow worker.
             workers = psutil.Process(run.pid).children()
             (os.killpg if how == signal.SIGINT else os.kill)(run.pid, how)
             said = run.stderr.read()

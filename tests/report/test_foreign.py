@@ -29,7 +29,7 @@ def tasks(monkeypatch):
     """Run the workers' tasks in this process, and list them."""
     done = []
 
-    def run_here(self, function, tasks, work="decode"):
+    def run_here(self, function, tasks, work="decode", most=None):
         for task in tasks:
             done.append(work)
             yield task, function(task)

@@ -107,7 +107,7 @@ def test_ticks_join_the_recipes_entries_and_never_contradict_them(visit, tmp_pat
 
     def expect(keep, drop):
         assert review(page) == {"keep": keep, "drop": drop}
-        resolve_review(Review(**review(page)), plain.clips.assign(path=""))
+        resolve_review(Review(**review(page)), plain.clips.assign(path="", online=True))
 
     expect([shots[1], "C0003.MP4"], ["card/CLIP/C0002.MP4"])
     assert (

@@ -10,7 +10,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -203,6 +203,8 @@ class LocalWorker:
             theirs, ours = context.Pipe(duplex=False)
             pool = ProcessPoolExecutor(1, context, _start, (theirs, HANG_S))
             self._process = pool, theirs, ours
+            with _ignoring_ctrl_c():
+                return pool.submit(function, task)
         try:
             return self._process[0].submit(function, task)
         except BrokenExecutor:  # It died while idle.
@@ -217,8 +219,20 @@ class LocalWorker:
             theirs.close()
 
 
+@contextmanager
+def _ignoring_ctrl_c() -> Iterator[None]:
+    """A process that starts meanwhile ignores it for good, and leaves the stopping to us."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
 def _start(lifeline: Connection, hang_s: float) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with, args=[lifeline], daemon=True).start()
     watchdog.arm(hang_s)
 

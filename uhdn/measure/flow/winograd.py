@@ -45,15 +45,13 @@ class Winograd(nn.Module):
         x = x.permute(order).contiguous()
         (count, height, width, channels), tile = x.shape, len(self.of_output)
         y = x.new_empty(count, height, width, len(self.kernels[0]))
-        tops = torch.arange(0, height, tile).split(
-            max(1, STRIP_FLOATS // (ROWS * width * channels))
-        )
+        tops, step = range(0, height, tile), max(1, STRIP_FLOATS // (ROWS * width * channels))
         for source, target in zip(x, y, strict=True):
-            for strip in tops:
-                self._strip(source, target, strip.tolist())
+            for start in range(0, len(tops), step):
+                self._strip(source, target, tops[start : start + step])
         return y.permute(0, 3, 2, 1) if self.sideways else y.permute(0, 3, 1, 2)
 
-    def _strip(self, source: Tensor, target: Tensor, tops: list[int]) -> None:
+    def _strip(self, source: Tensor, target: Tensor, tops: range) -> None:
         """Fill the tiles of H×W×C `target` that start at the rows `tops`."""
         values = source.new_empty(ROWS, len(tops), *source.shape[1:])
         for index, top in enumerate(tops):
