@@ -9,6 +9,7 @@ from uhdn.demo.render import pan
 from uhdn.measure.flow import estimators
 from uhdn.measure.flow.correlation import Pyramid
 from uhdn.measure.flow.estimators import Estimator
+from uhdn.measure.flow.layers import InstanceNorm
 from uhdn.measure.flow.raft import Raft
 from uhdn.recipe import load_recipe
 from uhdn.store.files import read_image
@@ -74,6 +75,12 @@ def test_a_pair_stops_early_on_its_own_whatever_its_batch(raft_weights):
     together = model(*map(torch.cat, zip(gentle, violent, strict=True)), stop_early=True)
     assert len(steps) == 12
     assert (together[:1] - alone).abs().max() < 0.01
+
+
+def test_normalising_stays_precise_over_a_1080p_frames_half_million_cells():
+    x = 3 + torch.randn(1, 16, 540, 960, generator=torch.Generator().manual_seed(0))
+    found = InstanceNorm()(x.contiguous(memory_format=torch.channels_last))
+    assert (found - F.instance_norm(x.double())).abs().max() < 5e-6
 
 
 def test_the_gpus_dense_look_up_equals_the_cpus_sparse_one():

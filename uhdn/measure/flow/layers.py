@@ -40,14 +40,13 @@ class Conv(nn.Module):
 
 
 class InstanceNorm(nn.Module):
-    """In place, and as batch norm of one item: instance_norm has no channels-last kernel."""
+    """In place. torch's own is slow on channels-last, and its batch norm sums too roughly."""
 
     def forward(self, x: Tensor) -> Tensor:
-        for item in x.chunk(len(x)):
-            mean, variance = torch.batch_norm_update_stats(item, None, None, 0)
-            gain = (variance + EPSILON).rsqrt().view(-1, 1, 1)
-            torch.addcmul(-mean.view(-1, 1, 1) * gain, item, gain, out=item)
-        return x
+        x.sub_(x.mean(dim=(2, 3), keepdim=True))
+        strips = x.chunk(1 if x.is_cuda else 32, dim=2)  # Whose squares stay in the CPU's cache.
+        power = torch.stack([strip.float().square().sum(dim=(2, 3)) for strip in strips]).sum(dim=0)
+        return x.mul_((power / x[0, 0].numel() + EPSILON).rsqrt()[..., None, None])
 
 
 def normalised_conv(state: State, name: str, *, stride: int = 1) -> nn.Module:
