@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 from colour import models
 
+from uhdn.footage.container import last_packets
+
 GAMMA = 2.2
 
 # Display light, with diffuse white at 1, to each 10-bit signal (ITU-R BT.2408 levels).
@@ -72,7 +74,7 @@ def _compress(planes: list[np.ndarray], crf: int) -> np.ndarray:
         stream.pix_fmt, (stream.height, stream.width) = pixels, planes[0].shape
         for plane in planes:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(plane, pixels)))
-        container.mux(stream.encode())
+        container.mux(last_packets(stream))
     with av.open(io.BytesIO(file.getvalue()), format="h264") as container:
         *_, frame = container.decode(video=0)
     rows = np.frombuffer(frame.planes[0], planes[0].dtype).reshape(frame.height, -1)

@@ -7,6 +7,7 @@ import numpy as np
 import tifffile
 
 from uhdn.footage import Clip, find_sources, probe, resolve_colour
+from uhdn.footage.container import last_packets
 from uhdn.recipe import load_recipe
 
 BT601 = {"colorspace": 6, "color_primaries": 6, "color_trc": 6}
@@ -60,7 +61,7 @@ def encode(
             for name in ("colorspace", "color_range", "color_trc", "color_primaries"):
                 setattr(frame, name, getattr(context, name))
             container.mux(stream.encode(frame))
-        container.mux(stream.encode())
+        container.mux(last_packets(stream))
     return path
 
 

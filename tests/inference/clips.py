@@ -7,6 +7,8 @@ import av
 import cv2
 import numpy as np
 
+from uhdn.footage.container import last_packets
+
 SOUND_RATE = 48_000
 
 
@@ -65,7 +67,7 @@ def write(
             frame.pts, frame.time_base = round(time * 60_000), Fraction(1, 60_000)
             frame.duration = round(60_000 * (last_s if last_s and frame is frames[-1] else 1 / fps))
             container.mux(stream.encode(frame))
-        container.mux(stream.encode())
+        container.mux(last_packets(stream))
     return path
 
 

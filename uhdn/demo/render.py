@@ -9,6 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from uhdn.footage.container import last_packets
+
 Picture = NDArray[np.uint8]
 
 
@@ -68,7 +70,7 @@ def write_clip(
             frame = frame.reformat(format=pixels, dst_colorspace=matrix, dst_color_range=1)
             frame.pts = index
             container.mux(stream.encode(frame))
-        container.mux(stream.encode())
+        container.mux(last_packets(stream))
     return path
 
 

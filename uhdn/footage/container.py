@@ -99,3 +99,12 @@ def packets(stream: av.VideoStream) -> Iterator[Packet]:
             return
         if packet.size:  # A decoder takes an empty packet for the end of the stream.
             yield packet
+
+
+def last_packets(stream: av.VideoStream) -> list[Packet]:
+    """What an encoder still holds. x265 leaves the times of fewer than three frames unset."""
+    held = stream.encode(None)
+    if len(held) < 3 and held == sorted(held, key=lambda packet: packet.pts or 0):
+        for packet in held:
+            packet.dts = packet.pts
+    return held

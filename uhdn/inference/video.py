@@ -13,6 +13,7 @@ from torch import Tensor
 
 from uhdn.errors import FootageError, UhdnError
 from uhdn.footage import Clip, Colour, Frame, Source, probe, resolve_colour
+from uhdn.footage.container import last_packets
 from uhdn.footage.transfers import BT709, REC709
 from uhdn.inference.containers import container_for
 from uhdn.inference.encoder import add_video_stream
@@ -94,7 +95,7 @@ def _interpolate(
                 output.mux(stream.encode(frame))
                 sound.write_until(pts * tick)
             advance(1)
-        output.mux(stream.encode(None))
+        output.mux(last_packets(stream))
         sound.write_until(math.inf)
 
 
