@@ -73,7 +73,8 @@ def run_until(
 
     # Whatever can be refused at once is refused before the folder is touched.
     check_folder(root)
-    resolved = load_recipe(recipe or _stored_recipe(root), settings)
+    stored = _stored_recipe(root)
+    resolved = load_recipe(recipe or stored, settings)
     memory = Memory.load(root)
     found = find_footage(list(map(expand, roots)), memory, dataset=root)
     weights = named_weights(flow_weights) or memory.weights
@@ -108,7 +109,7 @@ def run_until(
         ).save(root)
         if not trial:
             store_recipe(job)
-        elif resolved != load_recipe(_stored_recipe(root)):
+        elif resolved != load_recipe(stored):
             log.info("These settings are a trial. Give them to `uhdn build` to keep them.")
         if stage == "crop":
             from uhdn.report.page import write_report  # It is slow to import.
@@ -123,6 +124,6 @@ def run_until(
 
 
 def _stored_recipe(root: Path) -> str | Path | Recipe:
-    if (root / RECIPE).exists():
-        return root / RECIPE
-    return open_dataset(root).recipe if is_dataset(root) else "paper"
+    """The recipe to start from. Opening the dataset also refuses a newer or damaged one."""
+    committed = open_dataset(root).recipe if is_dataset(root) else "paper"
+    return root / RECIPE if (root / RECIPE).exists() else committed

@@ -43,9 +43,8 @@ MADE_BY_THE_SYSTEM = {".DS_Store", "lost+found"}
 
 
 def check_folder(root: Path) -> None:
-    """Refuse a folder in which we could overwrite someone's files, or one of a newer format."""
+    """Refuse a folder in which we could overwrite someone's files."""
     if is_dataset(root):
-        open_dataset(root)
         return
     if (root / MANIFESTS / "samples.parquet").exists() and (root / PRIVATE).is_dir():
         raise UhdnError(

@@ -53,7 +53,7 @@ def not_raft(path: Path) -> UhdnError:
 
 def _torchvision_weights(url: str) -> Path:
     home = os.environ.get("TORCH_HOME") or Path(os.getenv("XDG_CACHE_HOME") or "~/.cache", "torch")
-    path = Path(home, "hub", "checkpoints", url.rpartition("/")[2]).expanduser().absolute()
+    path = expand(Path(home, "hub", "checkpoints", url.rpartition("/")[2])).absolute()
     if not path.exists():
         try:
             _download(url, path)
