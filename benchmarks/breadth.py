@@ -5,15 +5,28 @@ python -m benchmarks.breadth [CASE]...
 
 import shutil
 import time
+import timeit
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
 
+import uhdn
 from benchmarks.timing import UHDN, Run, run
-from benchmarks.workload import camera_clip, real_data
+from benchmarks.workload import UHD, camera_clip, real_data
 from tests.made_up import PAPER_SIZE, made_up
 from uhdn.demo.render import pan, write_clip
+from uhdn.model import build_model, save_weights
+from uhdn.store.files import encode_png
+from uhdn.store.names import frame_names
+from uhdn.training import TripletDataset
+
+LIBRARY = {
+    "open_dataset().samples, in Python": lambda root: uhdn.open_dataset(root).samples,
+    "stats()": uhdn.stats,
+    "TripletDataset(), with a query": partial(TripletDataset, where="flow_px > 20"),
+}
 
 
 def timed(label: str, *arguments: object) -> Run:
@@ -59,6 +72,22 @@ def large(folder: Path) -> None:
         build(f"build two {name} HLG groups, 388 crops each", clip, "crops.total=776")
 
 
+def infer(folder: Path) -> None:
+    """With `tiny`, so that what surrounds the network shows."""
+    save_weights(build_model("tiny"), weights := folder / "tiny.safetensors")
+    for name, picture in zip(
+        frame_names(9), pan(0, size=UHD, frames=9, px_per_frame=4), strict=True
+    ):
+        (folder / "set/0").mkdir(parents=True, exist_ok=True)
+        (folder / "set/0" / name).write_bytes(encode_png(picture))
+    timed("eval tiny on one 4K group at 8×", "eval", weights, folder / "set", "--factor=8")
+    for number in range(1, 15):
+        shutil.copytree(folder / "set/0", folder / f"set/{number}")
+    timed("eval it on 15 at 2×", "eval", weights, folder / "set")
+    clip = camera_clip(folder / "4K.mp4", 0, frames=9, px_per_group=60)
+    timed("interpolate 9 frames of 4K HLG", "interpolate", weights, clip, "-o", folder / "out.mp4")
+
+
 def raw(folder: Path) -> None:
     (folder / "raw").mkdir()
     for number in range(45):
@@ -70,6 +99,9 @@ def paper(folder: Path) -> None:
     dataset = made_up(folder / "dataset", **PAPER_SIZE).root
     for command in ("stats", "report", "verify"):
         timed(f"{command}, on 50,400 samples", command, dataset)
+    for label, call in LIBRARY.items():
+        seconds = timeit.timeit(partial(call, dataset), number=1)
+        print(f"{label:52}{seconds:8.2f} s", flush=True)
     for format in ("uhdn", "vimeo", "webdataset", "parquet"):
         timed(
             f"export them as {format}", "export", dataset, "-o", folder / format, "--format", format
@@ -79,7 +111,7 @@ def paper(folder: Path) -> None:
     timed("train tiny on them for 20 steps", "train", dataset, "-o", folder / "run", *steps)
 
 
-CASES = {case.__name__: case for case in (start, length, clips, large, raw, paper)}
+CASES = {case.__name__: case for case in (start, length, clips, large, raw, paper, infer)}
 
 
 @click.command(help=__doc__)

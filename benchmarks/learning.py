@@ -1,11 +1,12 @@
 """A run's learning curve, and its scores beside two baselines that learn nothing.
 
 python -m benchmarks.learning curve RUN -o curve.png
-python -m benchmarks.learning scores DATASET [WEIGHTS]...
+python -m benchmarks.learning scores SOURCE [WEIGHTS]...
 
-DATASET is anything of `uhdn eval`'s whose middle frames can be scored, such as Middlebury.
+SOURCE is a video, or a dataset whose test split has middle frames, such as Middlebury.
 """
 
+from itertools import count
 from pathlib import Path
 
 import click
@@ -15,8 +16,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from uhdn.datasets import list_frame_sets
+from uhdn.footage import Clip, Source, probe, resolve_colour
 from uhdn.inference.predictor import Predictor, to_array, to_unit
 from uhdn.measure.quality import interpolation_error, psnr
+from uhdn.passes.scan import find_cuts
+from uhdn.recipe import load_recipe
 from uhdn.store.files import read_image
 
 
@@ -45,23 +49,42 @@ def main():
     pass
 
 
-@main.command()
-@click.argument("dataset", type=click.Path(path_type=Path))
-@click.argument("weights", nargs=-1)
-def scores(dataset, weights):
-    """Mean PSNR and IE on the test split. As in `uhdn eval`, only the average is not rounded."""
-    methods = {"warping by DIS": warp_by_dis, **{path: network(path) for path in weights}}
-    rows = []
+def triplets_of_dataset(dataset):
     for each in list_frame_sets(dataset, split="test"):
         files = each.frames[0], each.frames[len(each.frames) // 2], each.frames[-1]
-        first, truth, last = (to_unit(read_image(file)) for file in files)
+        yield [read_image(file) for file in files]
+
+
+def triplets_of_clip(path, gap):
+    """One from each run of nine frames that holds no cut, in the build's colours."""
+    source = Source(path=path.absolute(), name=path.name)
+    header = probe(source)
+    clip = Clip(source, header, resolve_colour(source, header, load_recipe().colour))
+    cuts, frames = find_cuts(clip), clip.frames()
+    for start, group in zip(count(0, 9), zip(*[frames] * 9, strict=False), strict=False):
+        if not any(start < cut < start + 9 for cut in cuts):
+            yield [group[4 + step * gap // 2].rgb() for step in (-1, 0, 1)]
+
+
+@main.command()
+@click.argument("source", type=click.Path(path_type=Path))
+@click.argument("weights", nargs=-1)
+@click.option("--gap", default=8, help="Frames between the two inputs, in a clip.")
+def scores(source, weights, gap):
+    """Mean PSNR and IE. As in `uhdn eval`, only the average is not rounded."""
+    methods = {"warping by DIS": warp_by_dis, **{path: network(path) for path in weights}}
+    rows = []
+    for triplet in (
+        triplets_of_clip(source, gap) if source.is_file() else triplets_of_dataset(source)
+    ):
+        first, truth, last = map(to_unit, triplet)
         pictures = {
             name: np.rint(255 * method(first, last)) / 255 for name, method in methods.items()
         }
         for name, picture in {"average": (first + last) / 2, **pictures}.items():
             rows.append((name, psnr(picture, truth), interpolation_error(picture, truth)))
-    table = pd.DataFrame(rows, columns=["method", "PSNR", "IE"])
-    print(table.groupby("method", sort=False).mean().round(2).to_string(index_names=False))
+    table = pd.DataFrame(rows, columns=["method", "PSNR", "IE"]).groupby("method", sort=False)
+    print(table.mean().round(2).assign(triplets=table.size()).to_string(index_names=False))
 
 
 @main.command()

@@ -9,7 +9,6 @@ from torch.testing import assert_close
 
 from uhdn.model import model_config
 from uhdn.model.dam import DAM, OAM, high_frequency, neighbour_similarity
-from uhdn.model.heads import matching_costs
 from uhdn.model.layers import warp
 from uhdn.model.mcm import MCM
 from uhdn.model.ofenet import OFENet
@@ -191,11 +190,3 @@ def test_each_frame_attends_to_its_own_partner(pairs):
     for place, own in enumerate(tokens):
         mixed = own + block.raim(block.norm(own), block.norm(tokens[(place + pairs) % (2 * pairs)]))
         assert_close(result[place], (mixed + block.mlp(mixed))[0], **CLOSE)
-
-
-def test_matching_costs_are_least_at_the_true_motion():
-    scene = torch.rand(1, 3, 24, 24)
-    # It moves 2 right and 4 up, so first(x + d) is second(x − d) at d = (−1, 2).
-    both = torch.cat([scene, scene.roll((-4, 2), dims=(2, 3))])
-    best = matching_costs(both, 2)[0, :, 6:-6, 6:-6].argmin(0)
-    assert (best == (2 + 2) * 5 + (2 - 1)).all()

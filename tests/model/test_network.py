@@ -118,7 +118,7 @@ def test_an_outside_flow_network_is_frozen_and_aligns_in_cells():
 @torch.no_grad()
 def test_mixed_precision_keeps_flows_and_pixels_exact_on_a_wide_frame():
     model, scene = build_model("tiny"), frames(32, 2400)[0]
-    model.coarse_head.layers[-1].bias[0] = 257 / 8  # bfloat16 cannot hold 257
+    model.coarse_head.layers[-1].bias[0] = 257 / 4  # bfloat16 cannot hold 257
     with autocast("cpu", True):
         middle = model(scene, scene.roll(514, 3))
     assert middle.dtype == torch.float32

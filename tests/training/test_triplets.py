@@ -76,16 +76,19 @@ def test_augmentation_turns_all_three_alike_and_keeps_t_true(tmp_path):
 
 
 def test_strong_augmentation_adds_steady_motion(tmp_path):
-    # In a ramp, a pixel's value is its place: the middle one must lie at t between the others.
-    x, y = np.meshgrid(np.arange(128) * 500, np.arange(128) * 500)
+    # In a ramp, a pixel's value is its place: the middle one must lie at t between the others,
+    # except where the edge of a layer, or of the source, passes over it.
+    x, y = np.meshgrid(np.arange(512) * 125, np.arange(512) * 125)
     sample = written(tmp_path, [np.dstack([x, y, x]).astype(np.uint16)] * 9)
-    rng, moved = np.random.default_rng(0), []
-    for _ in range(20):
-        pictures, t = Drawer(64, "varied", "strong").draw(sample, rng)
-        first, middle, last = (picture[16:-16, 16:-16] / 500 for picture in pictures)
-        assert np.abs(first + t * (last - first) - middle).max() < 0.2
-        moved.append(np.abs(last - first).mean())
-    assert min(moved) == 0 and max(moved) > 2
+    rng, steady, moved = np.random.default_rng(0), [], []
+    for _ in range(40):
+        pictures, t = Drawer(256, "varied", "strong").draw(sample, rng)
+        first, middle, last = (picture[64:-64, 64:-64] / 125 for picture in pictures)
+        steady.append((np.abs(first + t * (last - first) - middle) < 0.2).mean())
+        moved.append(np.median(np.abs(last - first)))
+    assert min(steady) > 0.4 and np.median(steady) > 0.95
+    assert 5 < sum(share < 0.99 for share in steady) < 25
+    assert min(moved) == 0 and max(moved) > 16
 
 
 def test_a_data_loader_batches_it_and_each_epoch_differs(dataset):

@@ -12,7 +12,10 @@ from torch.testing import assert_close
 from tests.model.networks import stirred
 from uhdn.errors import UhdnError
 from uhdn.model import build_model
-from uhdn.training.loss import TERMS, Objective, laplacian_l1, warp_error
+from uhdn.model.heads import Estimate
+from uhdn.model.layers import enlarge
+from uhdn.model.pyramid import halvings
+from uhdn.training.loss import TERMS, Objective, laplacian_l1, pyramid_loss, warp_error
 from uhdn.training.muon import orthogonalised
 from uhdn.training.optimiser import Optimiser, learning_rate
 from uhdn.training.settings import TrainSettings, parse_settings, resolve
@@ -58,6 +61,22 @@ def test_the_warp_error_vanishes_at_the_true_flow():
     flow = torch.tensor([-8.0, 0]).view(1, 2, 1, 1).expand(1, 2, 32, 32)
     assert warp_error(source, flow, source.roll(8, 3), (2, 4)) < 1e-6
     assert warp_error(source, 0 * flow, source.roll(8, 3), (2, 4)).item() == pytest.approx(2 / 8)
+
+
+def test_the_pyramids_loss_vanishes_at_the_true_flow_and_charges_for_a_rough_one():
+    middle = torch.zeros(1, 3, 32, 32)
+    middle[..., 12:20, 12:20] = 1
+    pictures = torch.cat([middle.roll(-4, 3), middle.roll(4, 3)])
+
+    def loss(across, sources=pictures, truth=middle):
+        flows = torch.stack([-across, 0 * across, across, 0 * across]).view(2, 2, 32, 32)
+        guesses = [Estimate(f * f.shape[3] / 32, 0 * f[:1, :1]) for f in halvings(flows)]
+        return pyramid_loss(sources, guesses, truth.repeat(2, 1, 1, 1), torch.ones(1)).item()
+
+    assert loss(torch.full((32, 32), 4.0)) < 1e-6 < 0.1 < loss(torch.zeros(32, 32))
+    # On a plain picture only the slope counts: 1 in one of two channels, at each of three levels.
+    slope = torch.arange(32.0).expand(32, 32)
+    assert loss(slope, 0 * pictures, 0 * middle) == pytest.approx(0.03 * 3 / 2)
 
 
 def test_the_photometric_loss_pulls_ofenet_towards_the_motion():
@@ -127,17 +146,19 @@ def test_sensitive_layers_move_at_their_share_of_the_rate():
     assert moved["fine_stage.blocks.0.dam.oam.magnitude.weight"] == pytest.approx(0.01, 0.01)
 
 
-def gradients(device="cpu", mixed=False, **how):
-    settings = resolve("tiny", {"batch_size": 5, "photometric": 1})[1]
-    trainer = Trainer(stirred(), settings, Team(torch.device(device)), mixed=mixed, **how)
+def gradients(device="cpu", mixed=False, preset="tiny", **how):
+    settings = resolve(preset, {"batch_size": 5, "photometric": 1})[1]
+    trainer = Trainer(stirred(preset), settings, Team(torch.device(device)), mixed=mixed, **how)
     trainer.optimiser.step = lambda rate: None
     pictures = torch.randint(256, (5, 3, 32, 32, 3), generator=torch.Generator().manual_seed(0))
     terms = trainer.step((pictures.byte(), torch.linspace(0.2, 0.8, 5)), 0)
     return terms.cpu(), torch.cat([w.grad.flatten() for w in trainer.model.parameters()]).cpu()
 
 
-def test_accumulating_uneven_parts_gives_the_whole_batchs_gradient():
-    assert_close(gradients(accumulate=3), gradients(), atol=1e-4, rtol=1e-3)
+@pytest.mark.parametrize("preset", ["tiny", "small"])
+def test_accumulating_uneven_parts_gives_the_whole_batchs_gradient(preset):
+    whole = gradients(preset=preset)
+    assert_close(gradients(preset=preset, accumulate=3), whole, atol=1e-4, rtol=1e-3)
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
@@ -166,6 +187,10 @@ def test_it_learns_to_follow_motion_in_textures_that_it_never_saw():
     for step in range(1, 31):
         trainer.step(pans(rng, 4), learning_rate(step, settings))
     first, middle, last = to_unit(pans(rng, 16)[0]).unbind(1)
+    error = (trainer.model(first, last) - middle).square().mean()
+    assert error < ((first + last) / 2 - middle).square().mean() / 2
+    # The pyramid carries that over to frames, and motion, four times as large.
+    first, middle, last = (enlarge(frame, 4) for frame in (first, middle, last))
     error = (trainer.model(first, last) - middle).square().mean()
     assert error < ((first + last) / 2 - middle).square().mean() / 2
 

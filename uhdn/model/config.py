@@ -27,10 +27,8 @@ class ModelConfig(BaseModel):
     """Channels of the flow heads' hidden layers."""
     refiner_width: Width
     """Channels of the refiner's first level; the others have twice and four times as many."""
-    head_stride: Literal[2, 4] = 2
-    """The second flow head works at 1/this of the frame, and the first at half of that."""
-    head_search: int = Field(default=0, ge=0, le=4)
-    """Radius of a local cost volume that the flow heads also see. The paper has none."""
+    pyramid_width: Literal[0] | Annotated[int, Field(ge=16, le=256)] = 0
+    """Channels of a motion pyramid that gives the heads a first guess. The paper has none."""
     oam: bool = True
     """Follow the flow alignment with the offset alignment (Table 6)."""
     flow: str = Field(default=OFENET, min_length=1, max_length=40)
@@ -49,13 +47,7 @@ PRESETS = {
     ),
     "small": ModelConfig(width=16, depths=(2, 2), ofenet_width=64, head_width=64, refiner_width=64),
     "tiny": ModelConfig(
-        width=4,
-        depths=(1, 1),
-        ofenet_width=32,
-        head_width=96,
-        refiner_width=16,
-        head_stride=4,
-        head_search=2,
+        width=4, depths=(1, 1), ofenet_width=32, head_width=24, refiner_width=16, pyramid_width=48
     ),
 }
 

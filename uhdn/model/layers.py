@@ -73,6 +73,11 @@ def enlarge(maps: Tensor, factor: int) -> Tensor:
     return maps if factor == 1 else F.interpolate(maps, scale_factor=factor, mode="bilinear")
 
 
+def smooth(maps: Tensor) -> Tensor:
+    """The mean over 5×5. Padded first, since pooling refuses a map smaller than its window."""
+    return F.avg_pool2d(F.pad(maps, (2, 2, 2, 2), mode="replicate"), 5, stride=1)
+
+
 def shrink_flow(flow: Tensor, factor: int) -> Tensor:
     return shrink(flow, factor) / factor
 

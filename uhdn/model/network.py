@@ -12,6 +12,7 @@ from uhdn.model.features import CrossScaleEmbedding, LowLevelFeatures, halving_e
 from uhdn.model.heads import Estimate, FlowHead
 from uhdn.model.layers import enlarge, padded, shrink, shrink_flow
 from uhdn.model.ofenet import FlowNetwork, FrozenFlow, OFENet
+from uhdn.model.pyramid import MotionPyramid
 from uhdn.model.refiner import Refiner
 from uhdn.model.transformer import Stage
 
@@ -39,6 +40,7 @@ class Prediction(NamedTuple):
     blend: Tensor  # of the warped frames, before the refiner
     estimate: Estimate  # the second head's, on `Encoding.pictures`
     rough: Estimate  # the first head's, on `Encoding.reduced`
+    guesses: list[Estimate]  # the pyramid's, if there is one, on the `halvings` of that
 
 
 def default_flow_scale(height: int, width: int) -> float:
@@ -70,8 +72,9 @@ class Interpolator(nn.Module):
         self.fine_stage = Stage(8 * width, config.depths[0], config)
         self.coarse_embedding = halving_embedding(8 * width)
         self.coarse_stage = Stage(16 * width, config.depths[1], config)
-        self.coarse_head = FlowHead(config, refines=False)
-        self.fine_head = FlowHead(config, refines=True)
+        self.pyramid = MotionPyramid(config.pyramid_width) if config.pyramid_width else None
+        self.coarse_head = FlowHead(config, 16, corrects=self.pyramid is not None)
+        self.fine_head = FlowHead(config, 8, corrects=True)
         self.refiner = Refiner(width, config.refiner_width)
         self.to(memory_format=torch.channels_last)
 
@@ -131,10 +134,11 @@ class Interpolator(nn.Module):
             t = pictures.new_full((1,), t)
         t = t.to(pictures).reshape(-1, 1, 1, 1).expand(len(pictures) // 2, 1, 1, 1)
 
-        rough = self.coarse_head(*encoding.coarse, reduced, t)
+        guesses = self.pyramid(reduced, t) if self.pyramid else []
+        rough = self.coarse_head(*encoding.coarse, reduced, t, *guesses[-1:])
         estimate = self.fine_head(*encoding.fine, reduced, t, rough).enlarged(encoding.reduction)
         frame, blend = self.refiner(pictures, encoding.features, estimate)
-        return Prediction(frame, blend, estimate, rough)
+        return Prediction(frame, blend, estimate, rough, guesses)
 
     def _frame(self, encoding: Encoding, t: float | Tensor) -> Tensor:
         height, width = encoding.size

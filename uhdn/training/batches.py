@@ -15,9 +15,10 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from uhdn.errors import UhdnError
+from uhdn.training.distortion import Picture
 from uhdn.training.samples import Sample
 from uhdn.training.team import Team
-from uhdn.training.triplets import Drawer, Picture
+from uhdn.training.triplets import Drawer
 
 Batch = tuple[Tensor, Tensor]  # N×3×H×W×3 integers, a quarter the bytes of floats; and N times
 

@@ -27,7 +27,7 @@ class TrainSettings(Section):
     triplets: Spacing = "varied"
     """`varied`: any gap and t. `short`: gaps of up to about 10 px. `fixed`: frames 1, 5, 9."""
     augmentation: Augmentation = "paper"
-    """`paper`: flips, turns and time reversal. `strong` adds zoom, drift and swapped colours."""
+    """`paper`: flips, turns and time reversal. `strong` adds made-up motion, zoom and colours."""
     optimiser: Literal["adamw", "muon"] = "adamw"
     """`muon` gives the weight matrices to Muon, and the rest to AdamW."""
     rate: float = Field(default=2e-4, gt=0)

@@ -1,24 +1,21 @@
 """Triplets for training: which three frames of a sample, and how they are cropped and varied."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 import cv2
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import Dataset
 
 from uhdn.errors import UhdnError
 from uhdn.store.files import read_image
+from uhdn.training.distortion import Picture, distorted
 from uhdn.training.samples import Roots, Sample, find_samples
 from uhdn.training.settings import Augmentation, Spacing
 
-Picture = NDArray[Any]
 SHORT_PX = 10
-MAX_ZOOM = 2
-DRIFT_PX = 1.5
 
 
 class Triplet(NamedTuple):
@@ -112,7 +109,7 @@ class Drawer(NamedTuple):
         if self.augmentation == "none":
             return self._cropped(pictures, 0.5, 0.5), t
         if self.augmentation == "strong":
-            pictures = _distorted(pictures, t, self.crop, rng)
+            pictures = distorted(pictures, t, self.crop, rng)
         down, across, reverse, *turns = rng.random(6)
         pictures = self._cropped(pictures, down, across)
         # Three coin tosses give the eight flips and quarter turns, each as often.
@@ -129,31 +126,3 @@ class Drawer(NamedTuple):
         height, width, _ = pictures[0].shape
         y, x = int(down * (height - self.crop + 1)), int(across * (width - self.crop + 1))
         return [picture[y : y + self.crop, x : x + self.crop] for picture in pictures]
-
-
-def _distorted(
-    pictures: list[Picture], t: float, crop: int | None, rng: np.random.Generator
-) -> list[Picture]:
-    """A crop that is zoomed out, drifts steadily by a smooth random flow, and has swapped colours.
-
-    A few clips on tripods hold few kinds of motion, and this gives their textures many more.
-    """
-    source = np.array(pictures[0].shape[1::-1])
-    width, height = size = np.array([crop, crop]) if crop else source
-    zoom = rng.uniform(1, min(MAX_ZOOM, *(source / size)))
-    corner = rng.random(2) * (source - 1 - (size - 1) * zoom)
-    places = np.empty((height, width, 2), np.float32)
-    places[..., 0] = corner[0] + zoom * np.arange(width)
-    places[..., 1] = corner[1] + zoom * np.arange(height)[:, None]
-    # One in five is left as it moved, so that a still background is seen to stay still.
-    knots = rng.normal(0, DRIFT_PX * rng.exponential() * (rng.random() > 0.2), (3, 3, 2))
-    drift = cv2.resize(knots.astype(np.float32), (width, height), interpolation=cv2.INTER_CUBIC)
-    order = rng.permutation(3)
-    return [
-        _resampled(picture, places + time * drift).take(order, axis=2)
-        for picture, time in zip(pictures, (-t, 0, 1 - t), strict=True)
-    ]
-
-
-def _resampled(picture: Picture, places: Picture) -> Picture:
-    return cv2.remap(picture, places, np.empty(0), cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)

@@ -8,9 +8,10 @@ from torch import Tensor
 
 from uhdn.model import Interpolator
 from uhdn.training.batches import stacked
+from uhdn.training.distortion import Picture
 from uhdn.training.samples import Sample
 from uhdn.training.settings import Spacing
-from uhdn.training.triplets import Drawer, Picture, fitting_crop, to_unit
+from uhdn.training.triplets import Drawer, fitting_crop, to_unit
 
 MOST_SAMPLES = 96
 LARGEST_CROP = 256
