@@ -31,14 +31,23 @@ Work = Literal["decode", "flow", "gpu"]
 ATTEMPTS = 2
 HANG_S = 30.0
 BYTES_PER_WORKER = {"decode": 1.0e9, "flow": 2.0e9}
+
+
+def _malloc(*settings: str) -> dict[str, str]:
+    return {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{setting}" for setting in settings)}
+
+
 WORKER_ENVIRONMENT = {
     **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"),
     "OPENCV_FOR_THREADS_NUM": "1",
+    # With a heap for each of a decoder's threads, freed frames would double its memory.
+    **_malloc("arena_max=1", "hugetlb=1"),
 }
 # RAFT frees and asks for 100 MB tensors all the time, and mapping them anew takes a fifth of its
 # time. So glibc is to keep freed memory, in huge pages, with no small caches to break it up.
-_MALLOC = "mmap_max=0", "trim_threshold=4000000000", "hugetlb=1", "tcache_count=0", "mxfast=0"
-FLOW_ENVIRONMENT = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{setting}" for setting in _MALLOC)}
+FLOW_ENVIRONMENT = _malloc(
+    "mmap_max=0", "trim_threshold=4000000000", "hugetlb=1", "tcache_count=0", "mxfast=0"
+)
 # Ray reads this as it is imported. Despite its name, it keeps Ray on loopback on any system.
 LOOPBACK_RAY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 

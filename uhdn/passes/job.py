@@ -18,7 +18,6 @@ from uhdn.store.scans import StoredScan
 # A read decodes from the keyframe before, so groups this near each other are read in one run.
 RUN_GAP = 120
 RUN_GROUPS = 8
-TASKS_PER_WORKER = 4
 
 
 class ClipLost(Exception):
@@ -48,10 +47,10 @@ class Job:
             self._scans[clip_id] = StoredScan(self.cache, key)
         return self._scans[clip_id]
 
-    def tasks_for(self, orders: Sequence[Order]) -> Iterator[GroupsTask]:
-        """The orders of online clips, as tasks. Neighbours share one, if workers have enough."""
+    def tasks_for(self, orders: Sequence[Order], *, per_worker: int) -> Iterator[GroupsTask]:
+        """The orders of online clips, as tasks. Neighbours share one, if that leaves enough."""
         orders = [order for order in orders if self.entries[order.clip_id].online]
-        most = min(RUN_GROUPS, len(orders) // (TASKS_PER_WORKER * self.executor.count("decode")))
+        most = min(RUN_GROUPS, len(orders) // (per_worker * self.executor.count("decode")))
         threads = self.executor.decoder_threads(len(orders))
         for clip_id, of_clip in groupby(sorted(orders, key=_position), lambda o: o.clip_id):
             table = self.scan(clip_id).table()

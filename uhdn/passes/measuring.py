@@ -36,7 +36,8 @@ def measure_groups(job: Job, groups: pd.DataFrame, estimator: Estimator) -> pd.D
         job.entries[task.clip_id].fail(error)
         raise ClipLost
 
-    read, tasks = partial(read_ends, estimator), job.tasks_for(missing)
+    # Few tasks will do, since the flow fills any core that they leave idle.
+    read, tasks = partial(read_ends, estimator), job.tasks_for(missing, per_worker=1)
     measured = measure_motion(job.executor, estimator, read, tasks, failed=failed)
     for key, motion in track(measured, "Measuring flow", sum(entry.online for entry in needed)):
         job.cache[key] = motion.to_bytes()

@@ -35,7 +35,7 @@ def write_samples(job: Job, groups: pd.DataFrame, samples: pd.DataFrame) -> pd.D
     write = partial(write_groups, job.root / STAGED, job.recipe.colour.bit_depth)
     total = sum(len(order.boxes) for order in orders if job.entries[order.clip_id].online)
     with progress("Writing samples", total) as advance:
-        for task, outcome in job.executor.map(write, job.tasks_for(orders)):
+        for task, outcome in job.executor.map(write, job.tasks_for(orders, per_worker=4)):
             if isinstance(outcome, Exception):
                 job.entries[task.clip_id].fail(outcome)
                 raise ClipLost

@@ -74,7 +74,7 @@ class Raft(nn.Module):
         """With `stop_early`, each pair's flow is taken as soon as it has `settled`."""
         height, width = first.shape[-2:]
         with torch.autocast(first.device.type, enabled=False):
-            estimates = self.refine(self._prepared(first), self._prepared(second))
+            estimates = self.refine(first, second)
             flow, hidden = next(estimates)
             done = torch.zeros(len(flow), 1, 1, 1, dtype=torch.bool, device=flow.device)
             for left in reversed(range(iterations - 1)):
@@ -87,9 +87,10 @@ class Raft(nn.Module):
 
     def refine(self, first: Tensor, second: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
         """Ever better flow, in cells at 1/8 size, each time with the hidden state."""
-        hidden, context = self.context(first).split(HIDDEN, dim=1)
+        hidden, context = self.context(self._prepared(first)).split(HIDDEN, dim=1)
         hidden, context = hidden.tanh(), context.relu()
-        pyramid = Pyramid(self.features(first), self.features(second), dense=first.is_cuda)
+        features = (self.features(self._prepared(frames)) for frames in (first, second))
+        pyramid = Pyramid(*features, dense=first.is_cuda)
         across, down = self.across.prepare(context), self.down.prepare(context)
         rows, columns = (torch.arange(side, device=first.device) for side in hidden.shape[-2:])
         cells = torch.stack(torch.meshgrid(columns, rows, indexing="xy"))
