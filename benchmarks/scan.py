@@ -28,7 +28,7 @@ def open_clip(path: Path) -> Clip:
 
 def scan_clip(clip: Clip, threads: int = 2) -> pd.DataFrame:
     tables = [scan_span(clip, span, threads=threads) for span in clip.spans()]
-    return join_spans([table.drop_columns(["thumbnail", "detail"]) for table in tables])
+    return join_spans([table.drop_columns(["thumbnail", "detail"]) for table in tables]).to_pandas()
 
 
 def decode(path: Path, threads: int) -> int:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -85,6 +86,16 @@ def test_a_crash_or_an_error_costs_only_its_own_task():
     assert isinstance(outcomes.pop(0), Crash)
     assert outcomes == {word: word for word in (b"print", b"still", b"works")}
     assert isinstance(error, TypeError)
+
+
+@pytest.mark.parametrize(("height", "decoders"), [(2160, 20), (4320, 10)])
+def test_no_more_decoders_are_hired_than_their_frames_leave_room_for(monkeypatch, height, decoders):
+    monkeypatch.setattr("loky.cpu_count", lambda: 64)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=20e9))
+    with LocalExecutor("cpu") as executor:
+        assert executor.count("decode") == 20
+        executor.make_room(height * height * 16 // 9)
+        assert executor.count("decode") == decoders
 
 
 def test_a_hung_decoder_costs_only_its_own_task(monkeypatch):

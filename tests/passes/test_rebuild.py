@@ -1,8 +1,10 @@
 """What a later command costs, remembers and leaves alone."""
 
 import json
+import os
 import shutil
 from concurrent.futures import BrokenExecutor
+from unittest import mock
 
 import pytest
 
@@ -19,6 +21,7 @@ from tests.building import (
 )
 from uhdn.demo.render import write_clip
 from uhdn.errors import UhdnError
+from uhdn.footage import probe
 from uhdn.store.folder import claim
 
 
@@ -55,6 +58,18 @@ def test_the_same_command_does_nothing(card, out, unbroken):
 def test_a_new_setting_costs_only_what_it_changes(card, out, tmp_path, settings, expected):
     assert work([], out, settings) == expected
     assert_same(out, build(card, tmp_path / "fresh", settings).root)
+
+
+def test_a_header_is_read_again_only_if_its_file_or_its_sidecar_has_changed(card, out):
+    def probed():
+        with mock.patch("uhdn.passes.tasks.probe", wraps=probe) as spy:
+            rates = set(build(card, out).clips["capture_fps"])
+        return [call.args[0].path.name for call in spy.call_args_list], rates
+
+    assert probed() == ([], {120})
+    os.utime(card / "C0001.MP4", ns=(0, 0))
+    (card / "C0002M01.XML").write_text('<Meta><VideoFrame captureFps="240.00p"/></Meta>')
+    assert probed() == (["C0001.MP4", "C0002.MP4"], {120, 240})
 
 
 def test_a_larger_quota_measures_only_the_new_groups(card, tmp_path):

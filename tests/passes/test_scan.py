@@ -14,6 +14,10 @@ from uhdn.footage import Span
 from uhdn.passes.scan import find_cuts, join_spans, scan_span
 
 
+def joined_frame(spans):
+    return join_spans(spans).to_pandas()
+
+
 def decoded(jpeg):
     return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_UNCHANGED)
 
@@ -25,7 +29,7 @@ def test_span_borders_leave_no_trace(tmp_path):
     clip = open_clip(write_clip(tmp_path / "a.mp4", pictures, options=options))
     parts = [scan_span(clip, span) for span in clip.spans()]
     assert len(parts[0]) == 240  # So the cut is on a border.
-    joined, whole = join_spans(parts), join_spans([scan_span(clip, Span(None, None, 540))])
+    joined, whole = joined_frame(parts), joined_frame([scan_span(clip, Span(None, None, 540))])
     pd.testing.assert_frame_equal(joined, whole)
     assert starts(joined) == [240]
 
@@ -73,8 +77,8 @@ def test_the_smallest_clips(tmp_path, count, size):
 def test_a_span_without_frames_adds_nothing(tmp_path):
     clip = open_clip(write_clip(tmp_path / "a.mp4", take(1)))
     table = scan_span(clip, clip.spans()[0])
-    pd.testing.assert_frame_equal(join_spans([table, table[:0]]), join_spans([table]))
-    assert split_shots(join_spans([table[:0]]), threshold=1) == []
+    pd.testing.assert_frame_equal(joined_frame([table, table[:0]]), joined_frame([table]))
+    assert split_shots(joined_frame([table[:0]]), threshold=1) == []
 
 
 def test_find_cuts_in_hlg(tmp_path):

@@ -4,13 +4,17 @@ A step is the way from one frame to the next. Each rule below flags steps, under
 frame that they lead to.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from uhdn.errors import Reason
+from uhdn.measure.series import Series, neighbours
 
 Flags = NDArray[np.bool_]
+Columns = Mapping[str, Series]
 
 _STEADY_STEPS = 8
 
@@ -26,17 +30,20 @@ def group_faults(
         total = np.r_[0, np.cumsum(flags)]
         return np.asarray(total[firsts + span + 1] > total[firsts + min(skip, span + 1)])
 
-    steps = frames["time_s"].diff()
-    stalled = _stalls(frames)
-    resized = frames[["width", "height"]].diff().fillna(0).any(axis=1).to_numpy()
+    # On a short clip, pandas would spend ten times as long on itself as on the numbers.
+    columns = {str(name): column.to_numpy() for name, column in frames.items()}
+    steps, moving = frames["time_s"].diff(), _moving(columns)
+    stalled = _stalls(columns, moving)
+    resized = np.r_[False, np.diff([columns["width"], columns["height"]]).any(axis=0)]
 
     # The most telling reason is written last.
     faults = np.full(len(firsts), None, object)
-    faults[holds(_gaps(steps) | _skips(frames))] = Reason.IRREGULAR_TIMING
-    faults[holds(_new_rates(steps), skip=2)] = Reason.IRREGULAR_TIMING
+    faults[holds(_skips(columns, moving))] = Reason.IRREGULAR_TIMING
+    if steps.max() > 1.01 * steps.min():
+        faults[holds(_gaps(steps)) | holds(_new_rates(steps), skip=2)] = Reason.IRREGULAR_TIMING
     faults[holds(stalled) & holds(~stalled)] = Reason.REPEATED_FRAMES
     faults[holds(resized)] = Reason.SIZE_CHANGE
-    faults[holds(frames["damaged"].to_numpy(), skip=0)] = Reason.DAMAGED_FRAMES
+    faults[holds(columns["damaged"], skip=0)] = Reason.DAMAGED_FRAMES
     return faults
 
 
@@ -64,7 +71,7 @@ def _new_rates(steps: "pd.Series[float]") -> Flags:
     return ((clarity > 1) & (clarity == clearest)).to_numpy()
 
 
-def _moving(frames: pd.DataFrame) -> Flags:
+def _moving(frames: Columns) -> Flags:
     """Steps that hold motion. Noise changes a still picture too, but leads nowhere."""
     coarse = frames["coarse_change"]
     plainly = (frames["peak_change"] > 20) & (coarse > 4)
@@ -73,20 +80,19 @@ def _moving(frames: pd.DataFrame) -> Flags:
     return np.asarray((plainly | adds_up) & ~edited)
 
 
-def _stalls(frames: pd.DataFrame) -> Flags:
+def _stalls(frames: Columns, moving: Flags) -> Flags:
     """Runs of steps in which a moving picture stops dead, and then goes on as suddenly."""
-    peak, mean = (frames[name].to_numpy()[1:] for name in ("peak_change", "mean_change"))
-    moving = _moving(frames)[1:]
+    peak, mean = (frames[name][1:] for name in ("peak_change", "mean_change"))
 
     def dead(step: slice, beside: slice) -> Flags:
         """A repeat that was encoded again differs by its noise, so compare it with the motion."""
         in_one_spot = peak[step] + 1 < 0.2 * peak[beside]
         all_over = (mean[step] + 0.03 < 0.3 * mean[beside]) & (peak[step] < 0.5 * peak[beside])
-        return np.asarray(moving[beside] & (in_one_spot | all_over))
+        return np.asarray(moving[1:][beside] & (in_one_spot | all_over))
 
     stops = 1 + np.flatnonzero(dead(np.s_[1:], np.s_[:-1]))
     goes = np.flatnonzero(dead(np.s_[:-1], np.s_[1:]))
-    stalled = np.zeros(len(frames), bool)
+    stalled = np.zeros_like(moving)
     for stop, index in zip(stops, np.searchsorted(goes, stops), strict=True):
         if index < len(goes) and peak[stop : goes[index] + 1].max() < 0.5 * peak[stop - 1]:
             stalled[stop + 1 : goes[index] + 2] = True
@@ -96,17 +102,18 @@ def _stalls(frames: pd.DataFrame) -> Flags:
     return stalled
 
 
-def _skips(frames: pd.DataFrame) -> Flags:
+def _skips(frames: Columns, moving: Flags) -> Flags:
     """Steps that move twice as far as the steady ones on both sides: a frame was taken out."""
     motion, change = frames["motion"], frames["mean_change"]
 
-    def doubles(series: "pd.Series[float]", reach: int, spread: float) -> "pd.Series[bool]":
-        around = pd.concat([series.shift(by) for by in range(-reach, reach + 1) if by], axis=1)
-        steady = around.max(axis=1) < spread * around.min(axis=1)
-        return steady & (series > 1.6 * around.mean(axis=1))
+    def doubles(series: Series, reach: int, spread: float) -> Flags:
+        around = neighbours(series, reach, beyond=np.nan)
+        steady = np.fmax.reduce(around, axis=1) < spread * np.fmin.reduce(around, axis=1)
+        known = np.isfinite(around).sum(axis=1)
+        return np.asarray(steady & (series * known > 1.6 * np.nansum(around, axis=1)))
 
-    def exceeds(series: "pd.Series[float]", factor: float) -> "pd.Series[bool]":
-        return series > factor * np.fmax(series.shift(1), series.shift(-1))
+    def exceeds(series: Series, factor: float) -> Flags:
+        return np.asarray(series > factor * np.fmax(*neighbours(series, 1, beyond=np.nan).T))
 
     # The flow is coarse when motion is slow, and the change in levels saturates when it is fast.
     by_motion = doubles(motion, 2, 1.08) | (doubles(motion, 4, 1.5) & exceeds(change, 1.2))
@@ -114,5 +121,5 @@ def _skips(frames: pd.DataFrame) -> Flags:
     # A keyframe also changes more than its neighbours, but only in its fine detail.
     by_change &= exceeds(frames["coarse_change"], 1.4)
     by_motion &= exceeds(frames["coarse_change"], 1.1) | (motion > 0.02)
-    after_motion = pd.Series(_moving(frames), frames.index).shift(fill_value=False)
+    after_motion = np.r_[False, moving[:-1]]
     return np.asarray((by_motion | by_change) & ~frames["flash"] & after_motion)

@@ -11,7 +11,8 @@ import numpy as np
 
 from uhdn.measure.series import Series, neighbours
 
-_LENGTHS = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
+_LENGTHS = np.array([4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512])
+_SAG_LENGTHS = np.unique(np.geomspace(12, _LENGTHS[-1], 30).astype(int))
 _BLOCK = 4096  # Frames worked on at once.
 _MARGIN = 2 * _LENGTHS[-1]
 
@@ -34,7 +35,7 @@ def _find(sketches: Series, steps: Series, cuts: Series) -> Series:
     # The last step of a quick fade may score as a cut, but it is small beside the whole picture.
     nearby = np.maximum(power, neighbours(power, 3, beyond=0).max(axis=1))
     shots = np.cumsum(cuts & (_dot(patterns, patterns) > 0.2 * nearby))
-    for length in _LENGTHS:
+    for length in _LENGTHS[len(power) > _LENGTHS]:
         for first in _blends(pictures, power, totals, length):
             if shots[first] == shots[first + length]:
                 shot = slice(*np.searchsorted(shots, [shots[first], shots[first] + 1]))
@@ -108,7 +109,7 @@ def find_sags(
     travelled = np.cumsum(change["motion"], dtype=float)
     # Power also sags in the blur of a whip pan, and when the exposure dips.
     breaks = np.cumsum(cuts | (change["motion"] > 0.06))
-    for length in np.unique(np.geomspace(12, _LENGTHS[-1], 30).astype(int)):
+    for length in _SAG_LENGTHS[len(power) > _SAG_LENGTHS]:
         first = np.arange(0, len(power) - length, max(1, length // 24))
         middle, last = first + length // 2, first + length
         offsets = length * np.arange(1, 8)[:, None] // 8

@@ -24,6 +24,8 @@ class Sighting(BaseModel, frozen=True):
     source: Source
     header: Header | None = None
     fault: tuple[Reason, str] | None = None
+    stamp: str | None = None
+    """The header holds for as long as this does."""
 
 
 class Memory(BaseModel, frozen=True):

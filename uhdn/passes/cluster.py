@@ -19,7 +19,6 @@ from uhdn import __version__
 from uhdn.errors import UhdnError
 from uhdn.footage import watchdog
 from uhdn.passes.executor import (
-    BYTES_PER_WORKER,
     FLOW_ENVIRONMENT,
     HANG_S,
     LOOPBACK_RAY,
@@ -60,7 +59,7 @@ class RayExecutor(Executor):
         if work == "gpu":
             needs, count = {"num_gpus": 1, "num_cpus": 0}, QUEUED_PER_WORKER * cluster["GPU"]
         else:
-            needs = {"num_cpus": 1, "memory": int(BYTES_PER_WORKER[work])}
+            needs = {"num_cpus": 1, "memory": int(self.bytes_per_worker[work])}
             needs["runtime_env"] = {"env_vars": FLOW_ENVIRONMENT if work == "flow" else {}}
             count = self.workers or QUEUED_PER_WORKER * cluster.get("CPU", 1)
         # With no limit on calls a process lives on, and its model stays loaded.

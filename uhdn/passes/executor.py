@@ -31,6 +31,7 @@ Work = Literal["decode", "flow", "gpu"]
 ATTEMPTS = 2
 HANG_S = 30.0
 BYTES_PER_WORKER = {"decode": 1.0e9, "flow": 2.0e9}
+DECODER_BYTES_PER_PIXEL = 55  # About a dozen frames of 10-bit 4:2:2, and the libraries.
 
 
 def _malloc(*settings: str) -> dict[str, str]:
@@ -70,6 +71,7 @@ class Executor(ABC):
 
     def __init__(self) -> None:
         self._pools: dict[Work, list[Worker]] = {}
+        self.bytes_per_worker = dict(BYTES_PER_WORKER)
 
     @abstractmethod
     def hire(self, work: Work) -> list[Worker]:
@@ -82,6 +84,12 @@ class Executor(ABC):
     def decoder_threads(self, tasks: int) -> int:
         """Threads for each of so many decoders. Two keep the cores busy as the tasks run out."""
         return 2
+
+    def make_room(self, pixels: int) -> None:
+        """From now on, start no more decoders than fit in memory with frames this large."""
+        if (needed := DECODER_BYTES_PER_PIXEL * pixels) > self.bytes_per_worker["decode"]:
+            self.bytes_per_worker["decode"] = needed
+            self.dismiss("decode")
 
     def map(
         self,
@@ -186,7 +194,7 @@ class LocalExecutor(Executor):
             visible = os.environ.get("CUDA_VISIBLE_DEVICES")
             gpus = visible.split(",") if visible else [str(gpu) for gpu in range(count_gpus())]
             return [LocalWorker(CUDA_VISIBLE_DEVICES=gpu) for gpu in gpus[: count_gpus()]]
-        fit = int(psutil.virtual_memory().available / BYTES_PER_WORKER[work])
+        fit = int(psutil.virtual_memory().available / self.bytes_per_worker[work])
         count = self.workers or max(1, min(self.cores, fit))
         return [LocalWorker(**FLOW_ENVIRONMENT if work == "flow" else {}) for _ in range(count)]
 

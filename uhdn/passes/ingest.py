@@ -11,7 +11,7 @@ from uhdn.footage import Header, Source, check_colour_settings, find_sources
 from uhdn.passes.clips import Entry, Memory, Sighting, fault_of
 from uhdn.passes.executor import Executor
 from uhdn.passes.identity import mark_copies, merge, place_of
-from uhdn.passes.tasks import content_id, identify
+from uhdn.passes.tasks import Look, content_id
 from uhdn.progress import log, track
 from uhdn.recipe import Recipe
 from uhdn.store.cache import key_of
@@ -46,11 +46,14 @@ def ingest(
 ) -> dict[str, Entry]:
     """An entry for each clip that was found or is remembered, by its id."""
     places = {place_of(source) for source in found}
-    elsewhere = {place_of(seen.source): seen.source for seen in memory.clips}
-    looks = [*found, *(s for at, s in elsewhere.items() if at not in places and s.path.exists())]
+    before = {place_of(seen.source): seen for seen in memory.clips}
+    elsewhere = (
+        s.source for at, s in before.items() if at not in places and s.source.path.exists()
+    )
+    looks = [_look(source, before.get(place_of(source))) for source in (*found, *elsewhere)]
     here = {
-        place_of(source): _sighting(source, outcome)
-        for source, outcome in track(executor.map(identify, looks), "Reading headers", len(looks))
+        place_of(look.source): _sighting(look.source, outcome)
+        for look, outcome in track(executor.map(Look.run, looks), "Reading headers", len(looks))
     }
     entries = merge(memory, here, places, recipe.colour)
     check_colour_settings(recipe.colour, [entry.seen.source.name for entry in entries])
@@ -61,9 +64,14 @@ def ingest(
     return {e.clip_id: e for e in mark_copies(entries, memory, is_shunned=is_shunned)}
 
 
-def _sighting(source: Source, outcome: tuple[str, Header] | Exception) -> Sighting:
+def _look(source: Source, last: Sighting | None) -> Look:
+    return Look(source, last.stamp, last.header) if last else Look(source)
+
+
+def _sighting(source: Source, outcome: tuple[str, str | None, Header] | Exception) -> Sighting:
     if not isinstance(outcome, Exception):
-        return Sighting(content_id=outcome[0], source=source, header=outcome[1])
+        content, stamp, header = outcome
+        return Sighting(content_id=content, source=source, header=header, stamp=stamp)
     known_as = f"c{key_of(place_of(source))[:12]}"
     with suppress(OSError, FootageError):
         known_as = content_id(source)

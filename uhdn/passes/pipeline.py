@@ -55,6 +55,8 @@ def _stages(job: Job, review: Verdicts, estimator: Estimator | None) -> Iterator
     yield _outcome("ingest", clips=clips_table(job.entries.values()))
 
     _checked_clips(job)  # Before the hours of scanning, as well as after them.
+    headers = (entry.clip.header for entry in job.usable())
+    job.executor.make_room(max(header.width * header.height for header in headers))
     scan_clips(job)
     retire_replaced(job)
     clips = _checked_clips(job)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -18,9 +18,6 @@ from uhdn.measure.series import drift
 from uhdn.measure.sharpness import sharpness
 from uhdn.measure.transitions import find_sags, find_transitions
 from uhdn.progress import track
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 SCAN_VERSION = 2
 
@@ -59,7 +56,7 @@ def scan_span(clip: Clip, span: Span, *, threads: int = 2) -> pa.Table:
     return _scan(clip.frames(span, overlap=True, threads=threads), look=True)
 
 
-def join_spans(tables: Sequence[pa.Table]) -> "pd.DataFrame":
+def join_spans(tables: Sequence[pa.Table]) -> pa.Table:
     """A clip's `frames` table, from the scans of all its spans in order.
 
     All that takes more than two frames to judge is judged here, so that span borders leave no
@@ -67,34 +64,27 @@ def join_spans(tables: Sequence[pa.Table]) -> "pd.DataFrame":
     """
     table = pa.concat_tables(tables)
     numbers = [field.name for field in table.schema if pa.types.is_primitive(field.type)]
-    frames: pd.DataFrame = table.select(numbers).to_pandas()
-    changes = list(Change._fields)
-    frames[changes] = frames[changes].shift(fill_value=0)
+    frames = {name: table[name].to_numpy() for name in numbers}
+    change = {name: np.insert(frames[name], 0, 0)[:-1] for name in Change._fields}
 
     sketches = _sketches(table["sketch"])
     unexplained = np.roll(_sketches(table["unexplained"]), 1, axis=0)
-    flash = find_flashes(sketches, frames["mismatch"].to_numpy(), frames["time_s"].to_numpy())
+    flash = find_flashes(sketches, change["mismatch"], frames["time_s"])
     unexplained[flash] = 0
-    change = {name: frames[name].to_numpy() for name in changes}
-    scores = np.where(flash, 0, cut_scores(change, frames["contrast"].to_numpy()))
+    scores = np.where(flash, 0, cut_scores(change, frames["contrast"]))
     transition = find_transitions(sketches, unexplained, cuts=scores >= 1)
     brightness = sketches.mean(axis=1, dtype=np.float32)
-    transition |= find_sags(frames["power"].to_numpy(), brightness, change, cuts=scores >= 1)
-    return frames.assign(
-        flash=flash,
-        cut_score=scores,
-        transition=transition,
-        drift=drift(sketches, change["coarse_change"]),
-    )
+    transition |= find_sags(frames["power"], brightness, change, cuts=scores >= 1)
+    judged = {"flash": flash, "cut_score": scores, "transition": transition}
+    return pa.table(frames | change | judged | {"drift": drift(sketches, change["coarse_change"])})
 
 
 def find_cuts(clip: Clip) -> list[int]:
     """The first frame after each hard cut, without the scan's other measurements."""
     decoded = track(clip.frames(), "Finding cuts", clip.header.frame_estimate)
     frames = join_spans([_scan(decoded, look=False)])
-    return [
-        int(frame) for frame in frames.index[(frames["cut_score"] >= 1) & ~frames["transition"]]
-    ]
+    cuts = (frames["cut_score"].to_numpy() >= 1) & ~frames["transition"].to_numpy()
+    return list(map(int, np.flatnonzero(cuts)))
 
 
 def _sketches(column: pa.ChunkedArray) -> NDArray[np.float16]:

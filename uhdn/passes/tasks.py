@@ -8,18 +8,22 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+import av
 import cv2
 import numpy as np
 import pyarrow as pa
 
+from uhdn import __version__
 from uhdn.box import Box
 from uhdn.errors import UhdnError
 from uhdn.footage import Clip, Frame, Header, Mark, Source, Span, probe
+from uhdn.footage.sony import read_sidecar
 from uhdn.measure.background import describe_background
 from uhdn.measure.flow.estimators import Estimator
 from uhdn.measure.spectrum import hf_ratio
 from uhdn.passes.motion import Pair
 from uhdn.passes.scan import scan_span
+from uhdn.store.cache import key_of
 from uhdn.store.files import encode_png
 from uhdn.store.names import frame_names
 
@@ -28,8 +32,23 @@ def content_id(source: Source) -> str:
     return f"c{source.fingerprint()[:12]}"
 
 
-def identify(source: Source) -> tuple[str, Header]:
-    return content_id(source), probe(source)
+@dataclass(frozen=True)
+class Look:
+    """A source, and what an earlier look at its place found."""
+
+    source: Source
+    stamp: str | None = None
+    header: Header | None = None
+
+    def run(self) -> tuple[str, str | None, Header]:
+        """Its content's id, a stamp of all that its header depends on, and the header."""
+        content, path = content_id(self.source), self.source.path
+        if self.source.is_sequence:  # A folder's time says nothing of its files.
+            return content, None, probe(self.source)
+        versions, sidecar = (__version__, av.__version__), read_sidecar(path).model_dump()
+        stamp = key_of(versions, content, path.stat().st_mtime_ns, sidecar)
+        # Probing decodes a frame, which would be most of the time that a rebuild takes.
+        return content, stamp, (stamp == self.stamp and self.header) or probe(self.source)
 
 
 @dataclass(frozen=True)

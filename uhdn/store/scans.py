@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from uhdn.store.cache import Cache, pack, unpack
@@ -36,8 +35,7 @@ class StoredScan:
     def spans(self, count: int) -> list[pa.Table]:
         return [unpack(self.cache[f"{self.key}/{number}"]) for number in range(count)]
 
-    def finish(self, frames: pd.DataFrame, spans: Sequence[pa.Table]) -> None:
-        table = pa.Table.from_pandas(frames, preserve_index=False).replace_schema_metadata()
+    def finish(self, table: pa.Table, spans: Sequence[pa.Table]) -> None:
         for kind in PICTURES:
             table = table.append_column(kind, pa.concat_tables(spans)[kind])
         self.cache[self.key] = pack(table)
