@@ -71,7 +71,7 @@ def _compress(planes: list[np.ndarray], crf: int) -> np.ndarray:
     with av.open(file, "w", format="h264") as container:
         options = {"crf": str(crf), "preset": "veryfast", "threads": "1"}
         stream = container.add_stream("libx264", rate=30, options=options)
-        stream.pix_fmt, (stream.height, stream.width) = pixels, planes[0].shape
+        stream.cctx.pix_fmt, (stream.cctx.height, stream.cctx.width) = pixels, planes[0].shape
         for plane in planes:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(plane, pixels)))
         container.mux(last_packets(stream))

@@ -34,7 +34,7 @@ def scan_clip(clip: Clip, threads: int = 2) -> pd.DataFrame:
 def decode(path: Path, threads: int) -> int:
     with av.open(path) as container:
         stream = container.streams.video[0]
-        stream.thread_type, stream.thread_count = "AUTO", threads
+        stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", threads
         return sum(1 for _ in container.decode(stream))
 
 

@@ -48,9 +48,9 @@ def groups_of(path: str, firsts: list[int]) -> Iterator[tuple[int, list[np.ndarr
     """Only the frames of wanted groups are converted, and decoding ends with the last of them."""
     with av.open(path) as container:
         stream = container.streams.video[0]
-        stream.thread_type = "AUTO"
+        stream.cctx.thread_type = "AUTO"
         graph = av.filter.Graph()
-        hdr = stream.codec_context.color_trc in (16, 18)
+        hdr = stream.cctx.color_trc in (16, 18)
         tone_map = "out_primaries=bt709:out_transfer=bt709:intent=perceptual" if hdr else None
         scale, to_rgb = graph.add("scale", tone_map), graph.add("format", "rgb24")
         nodes = graph.add_buffer(template=stream), scale, to_rgb, graph.add("buffersink")

@@ -48,7 +48,7 @@ def encode(
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w", **opening) as container:
         stream = container.add_stream(codec, rate=fps, options=dict(options))
-        context = stream.codec_context
+        context = stream.cctx
         context.thread_count = 1
         context.width, context.height = frames[0].width, frames[0].height
         context.pix_fmt = frames[0].format.name

@@ -71,7 +71,7 @@ def test_a_transfer_settles_gamut_matrix_and_range(tags, transfer, described):
 
 @pytest.mark.parametrize(
     "tags",
-    [Tags(transfer=8), Tags(transfer=16, matrix=14), Tags(dolby_vision=True, full_range=True)],
+    [Tags(transfer=8), Tags(transfer=16, matrix=14)],
 )
 def test_an_unknown_colour_space_is_refused(tags):
     with pytest.raises(FootageError) as error:

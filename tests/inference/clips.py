@@ -45,24 +45,28 @@ def write(
     tags=None,
     matrix=None,
     sound=None,
+    wave=None,
     last_s=None,
 ):
-    """`sound` is (codec, layout, start, length, times of beeps), in seconds."""
+    """`sound` is (codec, layout, start, length, times of beeps), in seconds.
+
+    `wave` is (codec, layout, start, samples), for any other sound.
+    """
     times = times or [Fraction(number) / fps for number in range(len(frames))]
     lossless = {"libx264": {"qp": "0"}, "libx265": {"x265-params": "lossless=1:log-level=none"}}
     with av.open(path, "w") as container:
         stream = container.add_stream(
             codec, fps, options or lossless.get(codec), time_base=Fraction(1, 60_000)
         )
-        stream.width, stream.height = frames[0].width, frames[0].height
-        stream.pix_fmt = frames[0].format.name
+        stream.cctx.width, stream.cctx.height = frames[0].width, frames[0].height
+        stream.cctx.pix_fmt = frames[0].format.name
         for name, value in (tags or {}).items():
-            for tagged in (stream.codec_context, *frames):
+            for tagged in (stream.cctx, *frames):
                 setattr(tagged, name, value)
         stream.set_display_matrix(matrix)
-        stream.codec_context.flags |= av.codec.context.Flags.frame_duration
-        if sound:
-            _write_beeps(container, *sound)
+        stream.cctx.flags |= av.codec.context.Flags.frame_duration
+        if sound or wave:
+            _write_sound(container, *(wave or _beeps(*sound)))
         for frame, time in zip(frames, times, strict=True):
             frame.pts, frame.time_base = round(time * 60_000), Fraction(1, 60_000)
             frame.duration = round(60_000 * (last_s if last_s and frame is frames[-1] else 1 / fps))
@@ -71,13 +75,17 @@ def write(
     return path
 
 
-def _write_beeps(container, codec, layout, start, length, beeps):
-    stream = container.add_stream(codec, SOUND_RATE, layout=layout)
-    stream.metadata["language"] = "fra"
+def _beeps(codec, layout, start, length, beeps):
     times = start + np.arange(round(length * SOUND_RATE)) / SOUND_RATE
     loudness = sum(np.exp(-(((times - beep) / 0.02) ** 2)) for beep in beeps)
     wave = (20_000 * loudness * np.sin(2000 * np.pi * times)).astype(np.int16)
-    frame = av.AudioFrame.from_ndarray(wave.repeat(stream.channels)[None], "s16", layout)
+    return codec, layout, start, wave.repeat(av.AudioLayout(layout).nb_channels)
+
+
+def _write_sound(container, codec, layout, start, samples):
+    stream = container.add_stream(codec, SOUND_RATE, layout=layout)
+    stream.metadata["language"] = "fra"
+    frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "s16", layout)
     frame.sample_rate, frame.time_base = SOUND_RATE, Fraction(1, SOUND_RATE)
     frame.pts = round(start * SOUND_RATE)
     pieces = av.AudioResampler(frame_size=1024)
@@ -93,7 +101,7 @@ def read(path):
             frames=frames,
             planes=[[plane.astype(int) for plane in planes_of(frame)] for frame in frames],
             times=[frame.time for frame in frames],
-            codec=stream.codec.canonical_name,
+            codec=stream.cctx.codec.canonical_name,
             rate=stream.average_rate,
             duration=container.duration / 1e6,
         )
@@ -110,11 +118,13 @@ def read_sound(path):
         stream = container.streams.audio[0]
         planar = av.AudioResampler("fltp")
         frames = [each for frame in container.decode(stream) for each in planar.resample(frame)]
+        planes = np.concatenate([frame.to_ndarray() for frame in frames], axis=1)
         return SimpleNamespace(
-            samples=np.concatenate([frame.to_ndarray()[0] for frame in frames]),
+            planes=planes,
+            samples=planes[0],
             times=np.concatenate([f.time + np.arange(f.samples) / f.sample_rate for f in frames]),
-            codec=stream.codec.canonical_name,
-            channels=stream.channels,
+            codec=stream.cctx.codec.canonical_name,
+            channels=stream.cctx.channels,
             language=stream.language,
         )
 

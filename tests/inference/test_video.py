@@ -1,17 +1,16 @@
 import struct
 from fractions import Fraction
-from types import SimpleNamespace
 
 import av
 import numpy as np
 import pytest
 import torch
 
-from tests.inference.clips import numbers, read, textured, write
+from tests.footage.media import open_clip
+from tests.inference.clips import numbers, planes_of, read, textured, write
 from uhdn.demo.render import pan, write_clip
 from uhdn.errors import UhdnError
 from uhdn.footage import Source, probe
-from uhdn.inference.encoder import check_dynamic_metadata
 from uhdn.inference.interpolate import interpolate
 
 TAGS = "color_range", "colorspace", "color_trc", "color_primaries"
@@ -222,9 +221,26 @@ def test_a_long_last_frame_keeps_its_length(tmp_path, network):
     assert run(source).duration == pytest.approx(2.2)
 
 
-def test_dolby_vision_needs_a_base_layer(caplog):
-    side_data = {"DOVI_RPU_BUFFER": b""}
-    with pytest.raises(UhdnError, match="Dolby Vision"):
-        check_dynamic_metadata(SimpleNamespace(side_data=side_data, color_trc=2))
-    check_dynamic_metadata(SimpleNamespace(side_data=side_data, color_trc=18))
-    assert "left out" in caplog.text
+def test_dolby_vision_needs_a_base_layer(data, tmp_path, network):
+    source = data / "awkward/video_dovi_3840x2160_30fps_dav1_10.mp4"
+    with pytest.raises(UhdnError, match="Dolby Vision with no"):
+        interpolate("", source, tmp_path / "out.mp4")
+
+
+@pytest.mark.parametrize("codec", ["libvpx", "libvpx-vp9"])
+@pytest.mark.parametrize("name", ["out.webm", "out.mkv"])
+def test_a_transparent_webm_stays_so(tmp_path, network, codec, name):
+    frames = [textured(number, "yuva420p") for number in range(3)]
+    alpha = planes_of(frames[0])[3].astype(int)
+    options = {"auto-alt-ref": "0", "crf": "4", "b": "10M"}
+    source = write(tmp_path / "in.webm", frames, codec=codec, options=options)
+    (path,) = interpolate("", source, tmp_path / name)
+    found = [planes_of(frame.av_frame)[3] for frame in open_clip(path).frames()]
+    assert len(found) == 6 and abs(np.array(found) - alpha).mean() < 3
+
+
+def test_ffv1_keeps_its_range_and_matrix_in_mp4(tmp_path, network):
+    frames = [textured(number, "yuv444p16le") for number in range(3)]
+    tags = {"color_range": 2, "colorspace": 9}
+    clip = run(write(tmp_path / "in.mkv", frames, codec="ffv1", tags=tags))
+    assert (clip.codec, clip.frames[0].color_range, clip.frames[0].colorspace) == ("ffv1", 2, 9)

@@ -56,12 +56,12 @@ def write_clip(
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, rate=fps, options=options)
         assert isinstance(stream, av.VideoStream)
-        context = stream.codec_context
+        context = stream.cctx
         context.pix_fmt, context.colorspace, context.color_range = pixels, matrix, 1
         context.color_primaries, context.color_trc = (9, 18) if hlg else (1, 1)
         for index, rgb in enumerate(frames):
             if index == 0:
-                stream.height, stream.width = rgb.shape[:2]
+                context.height, context.width = rgb.shape[:2]
             frame = (
                 av.VideoFrame.from_ndarray(_to_hlg(rgb), "rgb48le")
                 if hlg

@@ -158,10 +158,6 @@ def _detect(header: Header) -> tuple[str, str]:
         raise _unknown(f"transfer tag {tags.transfer}")
     if gamma:
         return "sdr", "from the camera's XML"
-    if tags.dolby_vision:
-        raise FootageError(
-            Reason.UNSUPPORTED, "it is Dolby Vision with no HLG, PQ or SDR base layer"
-        )
     if header.bit_depth >= 10 and tags.full_range and not header.is_sequence:
         raise FootageError(
             Reason.UNDECLARED_LOG,

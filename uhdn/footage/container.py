@@ -53,7 +53,6 @@ def open_container(path: Path, **probing: str) -> Iterator[InputContainer]:
                     "r",
                     options=DECODER_LIMITS | probing,
                     container_options={"format_whitelist": _DEMUXERS, "protocol_whitelist": "none"},
-                    metadata_errors="replace",
                     buffer_size=1 << 18,
                 )
         except av.FFmpegError:

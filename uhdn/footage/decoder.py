@@ -13,7 +13,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import av
 
@@ -24,6 +24,7 @@ from uhdn.footage.watchdog import watched
 MAX_REORDER = 16
 """No codec shows a frame further than this from its place in decoding order."""
 _TICKETS_KEPT = 256
+_WITH_ALPHA = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 
 
 class Trouble(Exception):
@@ -71,9 +72,12 @@ def no_frames() -> FootageError:
 
 
 def configure(stream: av.VideoStream, *, threads: int, **options: str) -> av.VideoCodecContext:
-    decoder = stream.codec_context
+    decoder = stream.cctx
+    # FFmpeg's own decoders leave out a WebM's alpha.
+    if decoder.name in _WITH_ALPHA and "alpha_mode" in map(str.lower, stream.metadata):
+        decoder = cast(av.VideoCodecContext, av.Codec(_WITH_ALPHA[decoder.name]).create())
     decoder.thread_count, decoder.thread_type = threads, "FRAME" if threads > 1 else "NONE"
-    decoder.options = DECODER_LIMITS | options
+    decoder.options = {**DECODER_LIMITS, **options}
     return decoder
 
 
@@ -93,7 +97,7 @@ def decode_packet(
 def decode(stream: av.VideoStream, packets: Iterable[Packet], *, threads: int) -> Iterator[Decoded]:
     """Every frame, in the order shown. With more than one thread this may raise `Trouble`."""
     # The HEVC decoder flags nothing: unless told to fail, it passes over errors in silence.
-    is_hevc = stream.codec_context.name == "hevc"
+    is_hevc = stream.cctx.name == "hevc"
     err_detect = "explode" if is_hevc or threads > 1 else "0"
     decoder = configure(stream, threads=threads, err_detect=err_detect)
     sent: deque[_Ticket] = deque(maxlen=_TICKETS_KEPT)

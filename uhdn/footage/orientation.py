@@ -22,6 +22,10 @@ class Orientation(NamedTuple):
         a, b, _, c, d = matrix[:5]
         return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
 
+    @classmethod
+    def from_exif(cls, tag: int | None) -> "Orientation":
+        return cls(tag in (5, 6, 7, 8), tag in (2, 3, 6, 7), tag in (3, 4, 7, 8))
+
     @property
     def matrix(self) -> tuple[int, ...]:
         """The display matrix, in FFmpeg's fixed point."""

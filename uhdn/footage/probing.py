@@ -6,23 +6,31 @@ from itertools import islice
 from pathlib import Path
 
 import av
-import numpy as np
-from av.sidedata.sidedata import SideDataContainer
+from av.sidedata.sidedata import SideDataContainer, Type
+from av.video.reformatter import ChromaLocation
 
 from uhdn.errors import FootageError, Reason
 from uhdn.footage.boxes import find_box
 from uhdn.footage.container import container_of, open_video, packets
 from uhdn.footage.decoder import configure, decode_packet, no_frames
-from uhdn.footage.header import MAX_SIDE, RGB_MATRIX, Header, Tags, check_size
+from uhdn.footage.header import MAX_SIDE, RGB_MATRIX, UNTAGGED, Header, Tags, check_size
 from uhdn.footage.orientation import Orientation
-from uhdn.footage.picture import bit_depth_of, is_planar_yuv, is_rgb, plane_array
+from uhdn.footage.picture import bit_depth_of, is_rgb
 from uhdn.footage.sequence import probe_sequence
 from uhdn.footage.sony import read_sidecar
 from uhdn.footage.source import Source
 
 _LIMITED_RANGE, _FULL_RANGE = 1, 2
 _PROGRESSIVE = 1
-_LEFT, _CENTRE = (0.0, 0.5), (0.5, 0.5)
+_DOVI_COMPATIBILITY = 7  # The byte of FFmpeg's record that names the base layer's kind.
+_SITINGS: dict[int, tuple[float, float]] = {
+    ChromaLocation.LEFT: (0, 0.5),
+    ChromaLocation.CENTER: (0.5, 0.5),
+    ChromaLocation.TOPLEFT: (0, 0),
+    ChromaLocation.TOP: (0.5, 0),
+    ChromaLocation.BOTTOMLEFT: (0, 1),
+    ChromaLocation.BOTTOM: (0.5, 1),
+}
 
 
 def probe(source: Source) -> Header:
@@ -32,10 +40,10 @@ def probe(source: Source) -> Header:
     sidecar = read_sidecar(source.path)
     # FFmpeg would decode several frames to learn how they are reordered, which no header needs.
     with open_video(source.path, skip_frame="nokey") as stream:
-        if stream.codec_context is None:
+        if stream.cctx is None:
             codec = _sample_entry(source.path)
             raise FootageError(Reason.UNREADABLE, f"there is no decoder for its codec{codec}")
-        check_size(stream.codec_context.width, stream.codec_context.height)
+        check_size(stream.cctx.width, stream.cctx.height)
         frame = _first_frame(stream)
         check_size(frame.width, frame.height)
         _check_pixels(stream, frame)
@@ -46,7 +54,7 @@ def probe(source: Source) -> Header:
         if matrix is not None:
             orientation = Orientation.from_matrix(struct.unpack("9i", bytes(matrix)))
         width, height = orientation.size(frame.width, frame.height)
-        fps, codec = _playback_fps(stream), stream.codec_context.codec.canonical_name
+        fps, codec = _playback_fps(stream), stream.cctx.codec.canonical_name
         return Header(
             width=width,
             height=height,
@@ -61,9 +69,9 @@ def probe(source: Source) -> Header:
                 primaries=frame.color_primaries,
                 matrix=RGB_MATRIX if is_rgb(frame) else frame.colorspace,
                 full_range=_is_full_range(frame),
-                dolby_vision="DOVI_RPU_BUFFER" in side_data,
+                dolby_vision=_is_dolby_vision(stream, frame, Type.DOVI_RPU_BUFFER in side_data),
             ),
-            chroma_siting=_chroma_siting(frame, codec),
+            chroma_siting=_chroma_siting(frame),
             sidecar=sidecar,
         )
 
@@ -87,7 +95,7 @@ def _first_frame(stream: av.VideoStream) -> av.VideoFrame:
 
 
 def _check_pixels(stream: av.VideoStream, frame: av.VideoFrame) -> None:
-    if frame.interlaced_frame or stream.codec_context.field_order > _PROGRESSIVE:
+    if frame.interlaced_frame or stream.cctx.field_order > _PROGRESSIVE:
         raise FootageError(Reason.UNSUPPORTED, "it is interlaced; deinterlace it first")
     aspect = stream.sample_aspect_ratio
     if aspect and abs(aspect - 1) > 0.01:
@@ -102,25 +110,18 @@ def _is_full_range(frame: av.VideoFrame) -> bool:
     return frame.color_range == _FULL_RANGE or is_rgb(frame)
 
 
-def _chroma_siting(frame: av.VideoFrame, codec: str) -> tuple[float, float]:
-    """Find the tag, which PyAV hides but its scaler obeys, from where that puts a ramp."""
-    if codec in ("mjpeg", "mpeg1video"):
-        return _CENTRE
-    if not frame.format.name.startswith(("yuv420p", "yuvj420p")) or not is_planar_yuv(frame):
-        return _LEFT
-    if min(frame.width, frame.height) < 16:
-        return _LEFT
-    frame.make_writable()
-    depth = bit_depth_of(frame)
-    ramp = np.arange(8) * 16 << (depth - 8)
-    plane_array(frame, 1)[:8, :8] = ramp[None, :]
-    plane_array(frame, 2)[:8, :8] = ramp[:, None]
-    full = frame.reformat(format="yuv444p16le", interpolation="BILINEAR")
-    # Luma sample 8 lies at chroma sample 4 - siting / 2.
-    across, down = (8 - int(plane_array(full, plane)[8, 8]) / 2048 for plane in (1, 2))
-    siting = round(across * 2) / 2, round(down * 2) / 2
-    # The scaler also takes no tag to mean the centre. These two decoders always give one.
-    return _LEFT if siting == _CENTRE and codec not in ("h264", "hevc") else siting
+def _chroma_siting(frame: av.VideoFrame) -> tuple[float, float]:
+    return _SITINGS.get(frame.chroma_location, _SITINGS[ChromaLocation.LEFT])
+
+
+def _is_dolby_vision(stream: av.VideoStream, frame: av.VideoFrame, has_rpu: bool) -> bool:
+    """Refuse it if only a Dolby decoder can find its colours."""
+    record = stream.cctx.coded_side_data.get("dovi_conf")
+    based = record[_DOVI_COMPATIBILITY] if record else not has_rpu or frame.color_trc != UNTAGGED
+    if not based:
+        codec = f"{stream.cctx.codec_tag!r}, Dolby Vision with no HLG, PQ or SDR base layer"
+        raise FootageError(Reason.UNREADABLE, f"there is no decoder for its codec, {codec}")
+    return bool(record) or has_rpu
 
 
 def _playback_fps(stream: av.VideoStream) -> float | None:

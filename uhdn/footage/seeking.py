@@ -60,9 +60,9 @@ def packets_from(stream: av.VideoStream, key: Key) -> Iterator[Packet]:
 def seek_saves_work(stream: av.VideoStream, *, now: int, pts: int) -> bool:
     """Whether a keyframe lies between the decoding time `now` and the frame shown at `pts`."""
     if _format(stream) not in _INDEXED:
-        return pts - now > _ticks(stream, SPAN_FRAMES if stream.codec_context.has_b_frames else 30)
+        return pts - now > _ticks(stream, SPAN_FRAMES if stream.cctx.has_b_frames else 30)
     # The index is in decoding time, which runs ahead by the frames that may be reordered.
-    margin = _ticks(stream, 2 * stream.codec_context.reorder_depth)
+    margin = _ticks(stream, 2 * stream.cctx.reorder_depth)
     entry = stream.index_entries.search_timestamp(pts - margin)
     return entry >= 0 and stream.index_entries[entry].timestamp > now + _ticks(stream, 1)
 
@@ -77,7 +77,7 @@ def split(stream: av.VideoStream, header: Header) -> list[Span]:
     total = header.frame_estimate
     whole = [Span(None, None, total)]
     count = min(round(total / SPAN_FRAMES), 100_000)
-    if count < 2 or (stream.codec_context.has_b_frames and _format(stream) not in _STORES_PTS):
+    if count < 2 or (stream.cctx.has_b_frames and _format(stream) not in _STORES_PTS):
         return whole
     if any(before.pos > after.pos for before, after in pairwise(stream.index_entries)):
         return whole  # An edit list plays some packets twice, or out of order.
@@ -111,8 +111,8 @@ def split(stream: av.VideoStream, header: Header) -> list[Span]:
 
 
 def _decodes_alone(stream: av.VideoStream, packet: Packet) -> bool:
-    decoder = stream.codec_context
+    decoder = stream.cctx
     if not decoder.is_open:
-        configure(stream, threads=1, skip_loop_filter="all")
+        decoder = configure(stream, threads=1, skip_loop_filter="all")
     frames = (decode_packet(decoder, packet) or []) + (decode_packet(decoder, None) or [])
     return bool(frames) and is_clean_start(frames[0])

@@ -6,16 +6,16 @@ from fractions import Fraction
 import av
 from av.codec.context import Flags
 from av.container import OutputContainer
+from av.sidedata.sidedata import Type
 
 from uhdn.errors import UhdnError
-from uhdn.footage.header import UNTAGGED, Header
+from uhdn.footage.header import Header
 from uhdn.inference.containers import Container
 from uhdn.inference.planes import Coding
 from uhdn.progress import log
 
 DEFAULT_CRF = 10
 MAX_CRF = 51
-_SITINGS = {(0.0, 0.0): "topleft", (0.5, 0.5): "center"}  # The default is "left".
 _HDR_TRANSFERS = 16, 18  # PQ and HLG, in ITU-T H.273
 _HEVC_SMALLEST_PX = 32
 _PACKED_FOR_FFV1 = {"gbrp": "bgr0", "gbrap": "bgra"}
@@ -35,30 +35,33 @@ def add_video_stream(
     """A stream with the tags of `source`, the clip's first frame. A `crf` of 0 is lossless."""
     if container.muxer in ("matroska", "webm") and rate > 1000:
         raise UhdnError(f"this kind of file cannot time {float(rate):g} fps. Write .mp4 or .mov.")
-    check_dynamic_metadata(source)
+    if header.tags.dolby_vision or Type.DYNAMIC_HDR_PLUS in source.side_data:
+        log.warning("Per-frame Dolby Vision or HDR10+ metadata is left out. The base layer stays.")
     hevc_suits = header.codec == "hevc" or coding.bits > 8 or source.color_trc in _HDR_TRANSFERS
     encoder = _choose_encoder(container, coding, prefer_hevc=hevc_suits)
     stream = output.add_stream(encoder, rate, _options(encoder, source, crf), time_base=time_base)
     assert isinstance(stream, av.VideoStream)
-    stream.width, stream.height = coding.format.width, coding.format.height
-    stream.pix_fmt = _pixel_format(encoder, coding)
-    stream.color_range, stream.colorspace = coding.color_range, coding.colorspace
-    stream.color_trc, stream.color_primaries = source.color_trc, source.color_primaries
-    stream.thread_type = "AUTO"
-    stream.codec_context.flags |= Flags.frame_duration
-    stream.max_b_frames = 0  # They are coded more coarsely, and any frame may be an original.
+    context = stream.cctx
+    context.width, context.height = coding.format.width, coding.format.height
+    context.pix_fmt = _pixel_format(encoder, coding)
+    context.color_range, context.colorspace = coding.color_range, coding.colorspace
+    context.color_trc, context.color_primaries = source.color_trc, source.color_primaries
+    context.chroma_sample_location = source.chroma_location
+    context.thread_type = "AUTO"
+    context.flags |= Flags.frame_duration
+    context.max_b_frames = 0  # They are coded more coarsely, and any frame may be an original.
     if encoder == "libx265" and container.muxer in ("mp4", "mov"):
-        stream.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default, hev1.
+        context.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default, hev1.
+    if encoder == "ffv1" and container.muxer == "mp4":
+        output.container_options["movflags"] = "write_colr"  # FFV1 itself holds no colour tags.
     if any(header.orientation):
         stream.set_display_matrix(header.orientation.matrix)
-    if siting := _SITINGS.get(header.chroma_siting):
-        stream.options["chroma_sample_location"] = siting
     return stream
 
 
 def _choose_encoder(container: Container, coding: Coding, *, prefer_hevc: bool) -> str:
     ranked = sorted(container.video_encoders, key=lambda name: prefer_hevc and name != "libx265")
-    if encoder := next((name for name in ranked if _can_hold(name, coding)), None):
+    if encoder := next((name for name in ranked if _can_hold(container, name, coding)), None):
         return encoder
     pixels = coding.format
     raise UhdnError(
@@ -67,15 +70,15 @@ def _choose_encoder(container: Container, coding: Coding, *, prefer_hevc: bool) 
     )
 
 
-def _can_hold(encoder: str, coding: Coding) -> bool:
+def _can_hold(container: Container, encoder: str, coding: Coding) -> bool:
     pixels = coding.format
     formats = {each.name for each in av.Codec(encoder, "w").video_formats or []}
     if _pixel_format(encoder, coding) not in formats:
         return False
     if encoder == "ffv1":
         return True
-    if len(pixels.components) == 4:  # The others list alpha, but decoders leave it out.
-        return False
+    if len(pixels.components) == 4:  # The others list alpha, but players show it only in WebM.
+        return container.muxer == "webm" and pixels.name == "yuva420p"
     if encoder == "libx265" and min(pixels.width, pixels.height) < _HEVC_SMALLEST_PX:
         return False
     # H.264 and HEVC cannot end halfway through a chroma sample.
@@ -118,17 +121,6 @@ def _mastering_display(source: av.VideoFrame) -> str | None:
     )
     darkest, brightest = (round(nits * 10_000) for nits in numbers[8:])
     return f"G{green}B{blue}R{red}WP{white}L({brightest},{darkest})"
-
-
-def check_dynamic_metadata(source: av.VideoFrame) -> None:
-    dolby_vision = "DOVI_RPU_BUFFER" in source.side_data or "DOVI_METADATA" in source.side_data
-    if dolby_vision and source.color_trc == UNTAGGED:
-        raise UhdnError(
-            "this Dolby Vision clip has the wrong colours without its per-frame metadata, which "
-            "cannot be carried over.\nConvert it to HDR10 or HLG first."
-        )
-    if dolby_vision or "DYNAMIC_HDR_PLUS" in source.side_data:
-        log.warning("Per-frame Dolby Vision or HDR10+ metadata is left out. The base layer stays.")
 
 
 def _side_data(frame: av.VideoFrame, kind: str, layout: str) -> tuple[int, ...] | None:

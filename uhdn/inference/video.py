@@ -61,7 +61,7 @@ def _interpolate(
     frames = _timed(clip.frames(), rate)
     start, first = next(frames)
     coding = Coding.of(first, clip.colour)
-    new_rate, tick = retiming.rate(rate), retiming.time_base(first.time_base or 1 / rate)
+    new_rate, tick = retiming.rate(rate), retiming.time_base(_tick(first, rate))
     with ExitStack() as stack:
         # The path is absolute, or FFmpeg would take a name with a colon in it for an address.
         output = stack.enter_context(av.open(str(target.absolute()), "w", container.muxer))
@@ -74,7 +74,7 @@ def _interpolate(
         output.start_encoding()
         log.info(
             f"{header.width}×{header.height} {coding.format.name}: {float(rate):.5g} fps to "
-            f"{float(new_rate):.5g} fps, in {stream.codec.canonical_name}."
+            f"{float(new_rate):.5g} fps, in {stream.cctx.codec.canonical_name}."
         )
         shot_starts = set(find_cuts(clip) if cuts else [])
         if shot_starts:
@@ -107,13 +107,17 @@ def _timed(frames: Iterable[Frame], rate: Fraction) -> Iterator[tuple[Fraction, 
     clock, time = Clock(), None
     for frame in frames:
         assert frame.av_frame is not None
-        decoded, tick = frame.av_frame, frame.av_frame.time_base or 1 / rate
+        decoded, tick = frame.av_frame, _tick(frame.av_frame, rate)
         stamp = None if math.isnan(frame.time_s) else round(frame.time_s / tick) * tick
         placed = clock.place(stamp, 1 / rate)
         time = placed if time is None or placed > time else time + 1 / rate / 2
         yield time, decoded
     if time is not None:
         yield time + max((decoded.duration or 0) * tick, 1 / rate), decoded
+
+
+def _tick(frame: av.VideoFrame, rate: Fraction) -> Fraction:
+    return 1 * frame.time_base if frame.time_base else 1 / rate
 
 
 class _Filler:
