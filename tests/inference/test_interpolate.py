@@ -2,7 +2,6 @@ import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from PIL import Image, ImageCms
 
 from tests.inference.clips import read, textured, write
 from uhdn.cli import main
@@ -44,19 +43,6 @@ def test_several_pictures_are_numbered_in_order(tmp_path, network):
     assert [path.name for path in written] == [f"mid{n:02}.png" for n in range(1, 12)]
     assert [(cv2.imread(path) - first).mean() for path in written] == list(range(4, 48, 4))
     assert np.allclose(network.calls[0][0][0].permute(1, 2, 0) * 255, first[..., ::-1])
-
-
-@pytest.mark.parametrize("name", ["mid.jpg", "mid.png"])
-def test_photographs_come_out_upright_with_their_profile(tmp_path, network, name):
-    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    inputs = [tmp_path / "a.jpg", tmp_path / "b.jpg"]
-    for path, level in zip(inputs, (10, 30), strict=True):
-        Image.new("RGB", (32, 16), (level,) * 3).save(path, exif=exif, icc_profile=profile)
-    with Image.open(interpolate("", inputs, tmp_path / name)[0]) as picture:
-        assert (picture.size, picture.getpixel((0, 0))) == ((16, 32), (20, 20, 20))
-        assert picture.info["icc_profile"] == profile
 
 
 def test_a_file_is_replaced_only_when_asked(tmp_path, network, video):

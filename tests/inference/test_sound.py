@@ -1,5 +1,6 @@
 from fractions import Fraction
 
+import av
 import numpy as np
 import pytest
 
@@ -69,3 +70,56 @@ def test_slowed_sound_stays_in_step(tmp_path, network, slow, codec, layout, soun
     assert sound.times[-1] == pytest.approx(slow, abs=0.03 * slow)
     pitch = abs(np.fft.rfft(sound.samples)).argmax() * SOUND_RATE / len(sound.samples)
     assert pitch == pytest.approx(1000 / slow, rel=0.02)
+
+
+def trimmed(path, start_s):
+    """As an editor trims without encoding: all is still in the file, and an edit list hides it."""
+    target = path.with_stem("trimmed")
+    with av.open(path) as source, av.open(target, "w") as output:
+        streams = [output.add_stream_from_template(stream) for stream in source.streams]
+        for packet in (packet for packet in source.demux() if packet.size):
+            shift = round(start_s / packet.time_base)
+            packet.pts, packet.dts = packet.pts - shift, packet.dts - shift
+            packet.stream = streams[packet.stream_index]
+            output.mux(packet)
+    return target
+
+
+@pytest.mark.parametrize("output", ["out.mp4", "out.mkv", "out.webm"])
+@pytest.mark.parametrize("codec", ["aac", "pcm_s16le"])
+def test_what_an_editor_trimmed_stays_out(tmp_path, network, codec, output):
+    source = trimmed(beeping(tmp_path / "in.mov", codec), 0.5)
+    (path,) = interpolate("", source, tmp_path / output, cuts=False)
+    picture = read(path)
+    assert picture.times[0] < 0.03
+    assert beep_times(read_sound(path)) == pytest.approx([picture.times[6]], abs=0.003)
+
+
+def humming(path, layout, codec="pcm_s16le", start_s=0):
+    """A second in which channel n hums at 40 + 10 n Hz, which an LFE channel carries too."""
+    times = np.arange(SOUND_RATE)[:, None] / SOUND_RATE
+    pitches = 40 + 10 * np.arange(av.AudioLayout(layout).nb_channels)
+    wave = (9000 * np.sin(2 * np.pi * pitches * times)).astype(np.int16)
+    frames = [textured(n) for n in range(10)]
+    times = [start_s + Fraction(n, 10) for n in range(10)]
+    return write(path, frames, fps=10, times=times, wave=(codec, layout, start_s, wave))
+
+
+@pytest.mark.parametrize("output", ["out.mp4", "out.mov", "out.webm"])
+@pytest.mark.parametrize("layout", ["2.1", "quad", "4.0", "5.0", "5.1(side)", "7.1", "FC+LFE"])
+def test_channels_are_never_mixed(tmp_path, network, layout, output):
+    source = humming(tmp_path / "in.mov", layout)
+    sound = read_sound(interpolate("", source, tmp_path / output, slow=2, cuts=False)[0])
+    count = av.AudioLayout(layout).nb_channels
+    spectra = abs(np.fft.rfft(sound.planes[:, : 2 * SOUND_RATE]))[:, 40 : 40 + 10 * count : 10]
+    assert spectra / spectra.max() == pytest.approx(np.eye(count), abs=0.15)
+
+
+@pytest.mark.parametrize("layouts", [("stereo", "5.1"), ("5.1", "mono")], ids=str)
+def test_a_layout_may_change_midway(tmp_path, network, layouts):
+    parts = [humming(tmp_path / f"{n}.ts", layout, "aac", n) for n, layout in enumerate(layouts)]
+    (tmp_path / "in.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    (path,) = interpolate("", tmp_path / "in.ts", tmp_path / "out.mp4", slow=2, cuts=False)
+    sound = read_sound(path)
+    assert sound.times[-1] == pytest.approx(4, abs=0.2)
+    assert abs(sound.planes[:, sound.times > 3]).max() > 0.1

@@ -15,6 +15,11 @@ class Container(NamedTuple):
     lossy_sound: str
     lossless_sound: str = "pcm_s24le"
 
+    @property
+    def has_edit_lists(self) -> bool:
+        """Whether it can hide the start of a track that is copied."""
+        return self.muxer in ("mp4", "mov")
+
 
 _PCM = "pcm_s16le", "pcm_s16be", "pcm_s24le", "pcm_s24be", "pcm_s32le", "pcm_s32be", "pcm_f32le"
 _SOUND = "aac", "ac3", "eac3", "mp3", "alac", *_PCM
