@@ -13,6 +13,7 @@ from uhdn.demo.render import write_clip
 from uhdn.errors import UhdnError
 from uhdn.measure.spectrum import hf_ratio
 from uhdn.store.files import encode_png, read_image
+from uhdn.training.samples import find_samples
 
 
 def write_frames(folder, frames, skip=()):
@@ -32,6 +33,11 @@ def pictures(dataset):
 
 def inside(sample):
     return np.s_[sample.y : sample.y + sample.height, sample.x : sample.x + sample.width]
+
+
+def test_training_knows_a_crops_clip_without_the_manifests(unbroken):
+    bare, listed = find_samples(unbroken / "train"), find_samples(unbroken)
+    assert {s.name: s.clip for s in bare} == {s.name: s.clip for s in listed}
 
 
 def test_the_manifests_tell_the_truth(unbroken):

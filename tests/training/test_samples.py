@@ -86,6 +86,17 @@ def test_vimeo_gives_its_training_list_by_video(tmp_path):
         find_samples(tmp_path, where="flow_px > 3")
 
 
+def test_bare_folders_each_have_their_size_and_their_clip(tmp_path):
+    sides = {"train/a": 40, "train/b": 24, "train/c/1": 32, "train/c/2": 32}
+    for name, side in sides.items():
+        (tmp_path / name).mkdir(parents=True)
+        for n in (1, 2, 3):
+            picture = encode_png(np.zeros((side, 50, 3), np.uint8))
+            (tmp_path / name / f"{n}.png").write_bytes(picture)
+    found = [(s.clip, s.side) for s in find_samples(tmp_path)]
+    assert found == [("a", 40), ("b", 24), ("c", 32), ("c", 32)]
+
+
 def test_footage_that_another_dataset_tests_on_is_left_out(dataset, tmp_path):
     other = made_up(tmp_path / "other", pictures=False, seed=1)
     clip = find_samples(dataset)[0].clip

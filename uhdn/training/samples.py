@@ -1,18 +1,20 @@
 """Which samples to train on, and which to hold out for validation."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
+from PIL import Image, UnidentifiedImageError
 
-from uhdn.datasets import list_frame_sets, locate
+from uhdn.datasets import FrameSet, list_frame_sets, locate
 from uhdn.errors import UhdnError
 from uhdn.progress import log
 from uhdn.store.dataset import Dataset, open_dataset
-from uhdn.store.files import read_image
 from uhdn.store.names import frame_names
 from uhdn.training.query import select
 
@@ -117,10 +119,25 @@ def _from_manifest(dataset: Dataset, table: pd.DataFrame) -> list[Sample]:
 
 def _from_layout(root: Path, layout: str, split: str) -> list[Sample]:
     sets = list_frame_sets(root, layout=layout, split=split)
-    side = min(read_image(sets[0].frames[0]).shape[:2])
-    # Vimeo-90K and X-Train keep the sets of one video in one folder.
-    clips = (each.name.rpartition("/")[0] or each.name for each in sets)
+    # A published dataset has one size. Folders that someone gathered may have many.
+    sizes = map(_shorter_side, sets) if layout == "folders" else repeat(_shorter_side(sets[0]))
     return [
         Sample(each.name, each.frames, side, clip, clip)
-        for each, clip in zip(sets, clips, strict=True)
+        for each, side, clip in zip(sets, sizes, map(_clip_of, sets), strict=False)
     ]
+
+
+def _shorter_side(frame_set: FrameSet) -> int:
+    try:
+        with Image.open(frame_set.frames[0]) as picture:
+            return min(picture.size)
+    except UnidentifiedImageError:
+        raise UhdnError(f"{frame_set.frames[0]} is damaged, or is not a picture.") from None
+
+
+def _clip_of(frame_set: FrameSet) -> str:
+    """Vimeo-90K and X-Train keep the sets of one video in one folder. Our names begin with it."""
+    *above, own = frame_set.name.split("/")
+    if ours := re.match(r"(c[0-9a-f]{12})-g\d+", own):
+        return ours[1]
+    return "/".join(part for part in above if part.lower() not in ("train", "test")) or own
