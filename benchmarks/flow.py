@@ -2,6 +2,7 @@
 
 python -m benchmarks.flow speed       1080p pairs, rendered and real, each side in its own process
 python -m benchmarks.flow agreement   builds of the real clips against torchvision's full-size field
+python -m benchmarks.flow decisions   what `preview` keeps of the real clips, against `paper`
 python -m benchmarks.flow truth       builds of rendered 4K pans against their known motion
 """
 
@@ -134,6 +135,28 @@ def agreement(device: str, per_shot: int) -> None:
             f"{len(table)} crops within 5% or 0.5 px; {flipped} groups and "
             f"{(table['stock'] < 3).mean():.1%} of crops on the other side of 3 px"
         )
+
+
+@main.command()
+@DEVICE
+def decisions(device: str) -> None:
+    footage, options = real_data() / "footage", {"flow_weights": raft_weights(), "device": device}
+    with TemporaryDirectory() as folder:
+        paper, preview = (
+            uhdn.run_until("flow", footage, folder, recipe=recipe, **options)["groups"]
+            .dropna(subset="flow_px")
+            .set_index("group_id")
+            for recipe in ("paper", "preview")
+        )
+    both = paper.join(preview.add_suffix("_preview"))
+    differing = both[both["kept"] != both["kept_preview"]]
+    print(differing[["flow_px", "flow_px_preview"]].to_string())
+    error = (both["flow_px_preview"] / both["flow_px"] - 1).abs()[both["kept"]]
+    print(
+        f"`paper` keeps {both['kept'].sum()} of {len(both)} groups, and `preview` differs on "
+        f"{len(differing)}. Its flow of the kept ones is off by a median of {error.median():.1%}, "
+        f"and at most {error.max():.0%}."
+    )
 
 
 def within(found: pd.Series, true: pd.Series, share: float, px: float) -> pd.Series:

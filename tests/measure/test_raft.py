@@ -10,7 +10,7 @@ from uhdn.measure.flow import estimators
 from uhdn.measure.flow.correlation import Pyramid
 from uhdn.measure.flow.estimators import Estimator
 from uhdn.measure.flow.layers import InstanceNorm
-from uhdn.measure.flow.raft import Raft
+from uhdn.measure.flow.raft import Raft, quick_flow
 from uhdn.recipe import load_recipe
 from uhdn.store.files import read_image
 
@@ -68,13 +68,24 @@ def test_a_pair_stops_early_on_its_own_whatever_its_batch(raft_weights):
     model.step.register_forward_hook(lambda *_: steps.append(1))
     gentle = tensors(*moving(4))
     violent = tensors(moving(0, seed=2)[0], moving(0, seed=3)[0])
-    alone = model(*gentle, stop_early=True)
+    alone = quick_flow([model], *gentle)
     assert len(steps) < 9
     assert alone[:, 0].mean() == pytest.approx(-4, rel=0.02)
     steps.clear()
-    together = model(*map(torch.cat, zip(gentle, violent, strict=True)), stop_early=True)
+    together = quick_flow([model], *map(torch.cat, zip(gentle, violent, strict=True)))
     assert len(steps) == 12
     assert (together[:1] - alone).abs().max() < 0.01
+
+
+def test_only_a_pair_that_never_settles_is_measured_again_in_full_precision(raft_weights):
+    rough, fine = Raft.load(raft_weights).half().float(), Raft.load(raft_weights)
+    gentle = tensors(*moving(4))
+    violent = tensors(moving(0, seed=2)[0], moving(0, seed=3)[0])
+    frames = list(map(torch.cat, zip(gentle, violent, strict=True)))
+    found, roughly = quick_flow([rough, fine], *frames), quick_flow([rough], *frames)
+    assert torch.equal(found[0], roughly[0])
+    assert torch.equal(found[1:], fine(*violent))
+    assert (found[1] - roughly[1]).abs().max() > 0.1
 
 
 def test_normalising_stays_precise_over_a_1080p_frames_half_million_cells():
@@ -94,12 +105,12 @@ def test_the_gpus_dense_look_up_equals_the_cpus_sparse_one():
 
 def test_a_batch_that_does_not_fit_is_halved(untrained_raft, monkeypatch):
     class Cramped(Raft):
-        def forward(self, first, second, **options):
+        def estimate(self, first, second, *_, **__):
             if len(first) > 1:
                 raise torch.OutOfMemoryError
-            return first[:, :2]
+            return first[:, :2], torch.tensor([True])
 
-    monkeypatch.setattr(estimators, "_load", lambda *_: Cramped.load(untrained_raft))
+    monkeypatch.setattr(estimators, "_load", lambda *_: [Cramped.load(untrained_raft)])
     pairs = [(np.full((8, 8, 3), level, np.uint8),) * 2 for level in (0, 51, 255)]
     fields = Estimator.find(load_recipe().flow, untrained_raft)(pairs, "cpu")
     assert [field.mean() for field in fields] == pytest.approx([0, 0.2, 1])

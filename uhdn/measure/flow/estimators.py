@@ -67,25 +67,31 @@ def _dis(first: Picture, second: Picture) -> Field:
 
 
 @lru_cache(maxsize=1)
-def _load(weights: Path, device: str, exact: bool) -> "Raft":
+def _load(weights: Path, device: str, exact: bool) -> list["Raft"]:
     import torch
 
-    from uhdn.measure.flow.raft import Raft, quickest_dtype
+    from uhdn.measure.flow.raft import Raft, quick_dtypes
 
-    torch.backends.cudnn.allow_tf32 = not exact
-    return Raft.load(weights).to(device, torch.float32 if exact else quickest_dtype(device))
+    torch.backends.cudnn.allow_tf32 = False  # It rounds as float16 does.
+    dtypes = [torch.float32] if exact else quick_dtypes(device)
+    return [Raft.load(weights).to(device, dtype) for dtype in dtypes]
 
 
-def _raft(model: "Raft", pairs: Sequence[tuple[Picture, Picture]], exact: bool) -> list[Field]:
+def _raft(
+    models: list["Raft"], pairs: Sequence[tuple[Picture, Picture]], exact: bool
+) -> list[Field]:
     import torch
 
-    device = next(model.buffers()).device
+    from uhdn.measure.flow.raft import quick_flow
+
+    device = next(models[0].buffers()).device
     try:
         first, second = (
             torch.from_numpy(np.stack(side)).to(device).permute(0, 3, 1, 2) / 255
             for side in zip(*pairs, strict=True)
         )
-        return list(model(first, second, stop_early=not exact).permute(0, 2, 3, 1).cpu().numpy())
+        flow = models[0](first, second) if exact else quick_flow(models, first, second)
+        return list(flow.permute(0, 2, 3, 1).cpu().numpy())
     except torch.OutOfMemoryError:
         if len(pairs) == 1:
             raise UhdnError(
@@ -94,4 +100,4 @@ def _raft(model: "Raft", pairs: Sequence[tuple[Picture, Picture]], exact: bool) 
             ) from None
     # Outside the handler, whose traceback would keep the failed batch's tensors alive.
     half = len(pairs) // 2
-    return _raft(model, pairs[:half], exact) + _raft(model, pairs[half:], exact)
+    return _raft(models, pairs[:half], exact) + _raft(models, pairs[half:], exact)

@@ -1,6 +1,6 @@
 """RAFT-large, for inference: torchvision's answer from torchvision's weights, with less work."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -17,9 +17,21 @@ CELL = 8
 LEAST_SIDE = 128
 
 
-def quickest_dtype(device: str) -> torch.dtype:
-    """Never bfloat16: on violent motion, RAFT amplifies its rounding beyond our tolerances."""
-    return torch.float16 if device == "cuda" else torch.float32
+def quick_dtypes(device: str) -> list[torch.dtype]:
+    """Those for `quick_flow`. Never bfloat16, which has too few digits even for a first try."""
+    return [torch.float16, torch.float32] if device == "cuda" else [torch.float32]
+
+
+def quick_flow(models: Sequence["Raft"], first: Tensor, second: Tensor) -> Tensor:
+    """Each pair's flow from the first of `models` in which it settles, or else from the last.
+
+    Where RAFT never settles it amplifies any rounding, and float16's moves a mean by up to 5%.
+    """
+    model, *finer = models
+    flow, done = model.estimate(first, second, ITERATIONS, stop_early=True)
+    if finer and not done.all():
+        flow[~done] = quick_flow(finer, first[~done], second[~done])
+    return flow
 
 
 def settled(before: Tensor, after: Tensor, left: int) -> Tensor:
@@ -62,16 +74,14 @@ class Raft(nn.Module):
         except Exception as error:  # A damaged archive can raise nearly anything.
             raise not_raft(path) from error
 
+    def forward(self, first: Tensor, second: Tensor, *, iterations: int = ITERATIONS) -> Tensor:
+        return self.estimate(first, second, iterations, stop_early=False)[0]
+
     @torch.no_grad()
-    def forward(
-        self,
-        first: Tensor,
-        second: Tensor,
-        *,
-        iterations: int = ITERATIONS,
-        stop_early: bool = False,
-    ) -> Tensor:
-        """With `stop_early`, each pair's flow is taken as soon as it has `settled`."""
+    def estimate(
+        self, first: Tensor, second: Tensor, iterations: int, *, stop_early: bool
+    ) -> tuple[Tensor, Tensor]:
+        """The flow, and which pairs stopped early: each does as soon as it has `settled`."""
         height, width = first.shape[-2:]
         with torch.autocast(first.device.type, enabled=False):
             estimates = self.refine(first, second)
@@ -80,10 +90,10 @@ class Raft(nn.Module):
             for left in reversed(range(iterations - 1)):
                 before, (new_flow, new_hidden) = flow, next(estimates)
                 flow, hidden = flow.where(done, new_flow), hidden.where(done, new_hidden)
-                if stop_early and (done := done | settled(before, flow, left)).all():
+                if stop_early and left and (done := done | settled(before, flow, left)).all():
                     break
             del estimates
-            return self._enlarge(flow, hidden)[..., :height, :width]
+            return self._enlarge(flow, hidden)[..., :height, :width], done.flatten()
 
     def refine(self, first: Tensor, second: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
         """Ever better flow, in cells at 1/8 size, each time with the hidden state."""
