@@ -16,6 +16,7 @@ from uhdn.progress import log
 
 DEFAULT_CRF = 10
 MAX_CRF = 51
+_PRESET = "faster"  # At so low a CRF, the default takes twice as long to save a few percent.
 _HDR_TRANSFERS = 16, 18  # PQ and HLG, in ITU-T H.273
 _HEVC_SMALLEST_PX = 32
 _PACKED_FOR_FFV1 = {"gbrp": "bgr0", "gbrap": "bgra"}
@@ -104,8 +105,9 @@ def _options(encoder: str, source: av.VideoFrame, crf: int) -> dict[str, str]:
     settings = [f"{name}={value}" for name, value in zip(names, values, strict=True) if value]
     if encoder == "libx265":
         settings += ["log-level=none", f"crf={crf}" if crf else "lossless=1"]
-        return {"x265-params": ":".join(settings)}
-    return {"x264-params": ":".join(settings), "crf" if crf else "qp": str(crf)}
+        return {"preset": _PRESET, "x265-params": ":".join(settings)}
+    quality = {"crf" if crf else "qp": str(crf)}
+    return {"preset": _PRESET, "x264-params": ":".join(settings), **quality}
 
 
 def _mastering_display(source: av.VideoFrame) -> str | None:

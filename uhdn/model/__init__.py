@@ -1,5 +1,7 @@
 """The paper's network, one file for each of its modules. `network.py` puts them together."""
 
+import os
+
 from uhdn.model.config import PRESETS, ModelConfig, model_config
 from uhdn.model.heatmaps import attention_maps
 from uhdn.model.network import Interpolator
@@ -18,6 +20,10 @@ __all__ = [
     "read_config",
     "save_weights",
 ]
+
+# On a CPU, mapping a large frame's tensors in 4 kB pages takes as long as computing them. torch
+# reads this when it makes its first tensor.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 def build_model(
