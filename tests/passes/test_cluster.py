@@ -82,3 +82,26 @@ def test_ray_local_gives_the_local_dataset(card, unbroken):
     out = card.with_name("out")
     subprocess.run([UHDN, "build", card, "-o", out, "--ray=local", *QUICK_ARGUMENTS], check=True)
     assert_same(out, unbroken)
+
+
+ON_PRETEND_GPUS = """
+import contextlib, os, time, ray, torch
+from uhdn.passes import cluster
+from uhdn.passes.executor import open_executor
+
+def noting(function, task, real=cluster._run_on_gpu):
+    chosen = []
+    torch.cuda.device = lambda index: contextlib.nullcontext(chosen.append(index))
+    real(function, task)
+    return os.environ["CUDA_VISIBLE_DEVICES"].split(",")[chosen[0]], ray.get_gpu_ids()[0]
+
+cluster._run_on_gpu = noting
+with open_executor(ray="local") as executor:
+    print(sorted({outcome for _, outcome in executor.map(time.sleep, [0.5] * 12, work="gpu")}))
+"""
+
+
+def test_a_task_computes_on_the_gpu_that_ray_gave_it():
+    gpus = {"RAY_OVERRIDE_RESOURCES": '{"GPU": 2}', "CUDA_VISIBLE_DEVICES": "5,7"}
+    said = subprocess.check_output([sys.executable, "-c", ON_PRETEND_GPUS], env=os.environ | gpus)
+    assert said.decode().splitlines()[-1] == "[('5', '5'), ('7', '7')]"

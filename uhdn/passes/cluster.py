@@ -32,6 +32,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 QUEUED_PER_WORKER = 2  # So that a worker's next task is on its way while it works.
+_SEE_ALL_GPUS = {"RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1"}
 
 _arm = cache(watchdog.arm)
 
@@ -58,12 +59,14 @@ class RayExecutor(Executor):
         needs: dict[str, Any]
         if work == "gpu":
             needs, count = {"num_gpus": 1, "num_cpus": 0}, QUEUED_PER_WORKER * cluster["GPU"]
+            needs["runtime_env"] = {"env_vars": _SEE_ALL_GPUS}
         else:
             needs = {"num_cpus": 1, "memory": int(self.bytes_per_worker[work])}
             needs["runtime_env"] = {"env_vars": FLOW_ENVIRONMENT if work == "flow" else {}}
             count = self.workers or QUEUED_PER_WORKER * cluster.get("CPU", 1)
         # With no limit on calls a process lives on, and its model stays loaded.
-        remote: Any = ray.remote(max_calls=0, max_retries=1, **needs)(_run)
+        remote: Any = ray.remote(max_calls=0, max_retries=1, **needs)
+        remote = remote(_run_on_gpu if work == "gpu" else _run)
         return [RayWorker(remote) for _ in range(int(count))]
 
     def check_access(self, paths: Iterable[Path]) -> None:
@@ -147,6 +150,20 @@ def _run(function: Callable[[T], R], task: T) -> R | Exception:
         return function(task)
     except Exception as error:
         return error
+
+
+def _run_on_gpu(function: Callable[[T], R], task: T) -> R | Exception:
+    """Ray may give a process another GPU for each task, but CUDA reads which it may see only once.
+
+    So the process sees them all, and leaves each one's memory free for the next to come.
+    """
+    import torch
+
+    given, visible = str(ray.get_gpu_ids()[0]), os.environ.get("CUDA_VISIBLE_DEVICES")
+    with torch.cuda.device(visible.split(",").index(given) if visible else int(given)):
+        outcome = _run(function, task)
+        torch.cuda.empty_cache()
+    return outcome
 
 
 def _look(paths: list[Path]) -> tuple[str, list[Path]]:

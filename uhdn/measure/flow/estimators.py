@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -55,7 +55,8 @@ class Estimator:
         """The flow of pairs that are all of one size."""
         if self.weights is None:
             return [_dis(*pair) for pair in pairs]
-        return _raft(_load(self.weights, device, self.settings.exact), pairs, self.settings.exact)
+        models = _load(self.weights, _in_full(device), self.settings.exact)
+        return _raft(models, pairs, self.settings.exact)
 
 
 def _dis(first: Picture, second: Picture) -> Field:
@@ -66,7 +67,13 @@ def _dis(first: Picture, second: Picture) -> Field:
     return np.asarray(flow[:height, :width], np.float32)
 
 
-@lru_cache(maxsize=1)
+def _in_full(device: str) -> str:
+    import torch
+
+    return f"cuda:{torch.cuda.current_device()}" if device == "cuda" else device
+
+
+@cache
 def _load(weights: Path, device: str, exact: bool) -> list["Raft"]:
     import torch
 

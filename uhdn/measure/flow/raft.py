@@ -19,7 +19,7 @@ LEAST_SIDE = 128
 
 def quick_dtypes(device: str) -> list[torch.dtype]:
     """Those for `quick_flow`. Never bfloat16, which has too few digits even for a first try."""
-    return [torch.float16, torch.float32] if device == "cuda" else [torch.float32]
+    return [torch.float32] if device == "cpu" else [torch.float16, torch.float32]
 
 
 def quick_flow(models: Sequence["Raft"], first: Tensor, second: Tensor) -> Tensor:
