@@ -1,5 +1,6 @@
 """Small files with known content, written without the code under test."""
 
+import struct
 from fractions import Fraction
 
 import av
@@ -138,4 +139,17 @@ def write_dng(path, light, *, neutral=(0.5, 1, 0.625), tags=()):
         *tags,
     ]
     tifffile.imwrite(path, np.rint(mosaic).astype(np.uint16), photometric="cfa", extratags=extra)
+    return path
+
+
+def with_aperture(path, width, height):
+    """Give an H.264 MOV the `clap` box that hides all but its centre."""
+    data = bytearray(path.read_bytes())
+    box = struct.pack(">I4s8i", 40, b"clap", width, 1, height, 1, 0, 1, 0, 1)
+    start = data.rfind(b"moov")
+    for name in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"avc1"):
+        start = data.find(name, start - 4) - 4
+        (size,) = struct.unpack_from(">I", data, start)
+        struct.pack_into(">I", data, start, size + len(box))
+    path.write_bytes(data[: start + size] + box + data[start + size :])
     return path

@@ -14,6 +14,7 @@ from tests.footage.media import (
     first_frame,
     numbered_frames,
     open_clip,
+    with_aperture,
     x264,
     yuv_frame,
 )
@@ -59,6 +60,19 @@ def test_all_eight_display_matrices(tmp_path, quarter_turns, mirrored):
     assert Header.model_validate_json(clip.header.model_dump_json()) == clip.header
     again = write("b.mp4", lambda stream: stream.set_display_matrix(clip.header.orientation.matrix))
     assert np.array_equal(first_frame(again).rgb(), expected)
+
+
+def test_what_the_container_crops_is_no_part_of_the_picture(tmp_path):
+    rng = np.random.default_rng(0)
+    planes = [rng.integers(0, 256, shape) for shape in [(32, 48), (16, 24), (16, 24)]]
+    path = encode(tmp_path / "a.mov", [yuv_frame(planes, "yuv420p")], **x264("qp=0"))
+    whole = first_frame(path).rgb()
+    clip, frame = open_clip(with_aperture(path, 36, 24)), first_frame(path)
+    assert (clip.header.width, clip.header.height) == (36, 24)
+    assert np.array_equal(frame.luma(), planes[0][4:28, 6:42])
+    assert np.array_equal(frame.rgb()[1:-1, 1:-1], whole[5:27, 7:41])
+    (sought,) = clip._reader.pick({0: frame.mark}, threads=1)
+    assert np.array_equal(sought.rgb(), frame.rgb())
 
 
 def test_slow_motion_reports_its_capture_rate(tmp_path):

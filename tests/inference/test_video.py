@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from tests.footage.media import open_clip
+from tests.footage.media import open_clip, with_aperture
 from tests.inference.clips import numbers, planes_of, read, textured, write
 from uhdn.demo.render import pan, write_clip
 from uhdn.errors import UhdnError
@@ -237,6 +237,11 @@ def test_a_transparent_webm_stays_so(tmp_path, network, codec, name):
     (path,) = interpolate("", source, tmp_path / name)
     found = [planes_of(frame.av_frame)[3] for frame in open_clip(path).frames()]
     assert len(found) == 6 and abs(np.array(found) - alpha).mean() < 3
+
+
+def test_a_hidden_border_stays_out(tmp_path, network):
+    clip = run(with_aperture(counting(tmp_path / "in.mov"), 48, 40))
+    assert np.array_equal(clip.planes[0][0], planes_of(textured(0))[0][4:44, 8:56])
 
 
 def test_ffv1_keeps_its_range_and_matrix_in_mp4(tmp_path, network):

@@ -81,6 +81,14 @@ def configure(stream: av.VideoStream, *, threads: int, **options: str) -> av.Vid
     return decoder
 
 
+def crop(frame: av.VideoFrame, edges: tuple[int, int, int, int]) -> None:
+    """Hide the top, bottom, left and right `edges` in place, if they leave anything."""
+    top, bottom, left, right = edges
+    if any(edges) and top + bottom < frame.height and left + right < frame.width:
+        frame.crop_top, frame.crop_bottom, frame.crop_left, frame.crop_right = edges
+        frame.apply_cropping(unaligned=True)
+
+
 def decode_packet(
     decoder: av.VideoCodecContext, packet: Packet | None
 ) -> list[av.VideoFrame] | None:

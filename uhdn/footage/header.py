@@ -55,6 +55,8 @@ class Header(Record):
     playback_fps: float | None
     capture_fps: float | None
     orientation: Orientation = Orientation()
+    crop: tuple[int, int, int, int] = (0, 0, 0, 0)
+    """What the container hides of each stored frame: top, bottom, left and right."""
     chroma_siting: tuple[float, float] = (0.0, 0.5)
     """Where a chroma sample lies between its first and last luma sample, across and down."""
     tags: Tags = Tags()

@@ -12,7 +12,7 @@ from av.video.reformatter import ChromaLocation
 from uhdn.errors import FootageError, Reason
 from uhdn.footage.boxes import find_box
 from uhdn.footage.container import container_of, open_video, packets
-from uhdn.footage.decoder import configure, decode_packet, no_frames
+from uhdn.footage.decoder import configure, crop, decode_packet, no_frames
 from uhdn.footage.header import MAX_SIDE, RGB_MATRIX, UNTAGGED, Header, Tags, check_size
 from uhdn.footage.orientation import Orientation
 from uhdn.footage.picture import bit_depth_of, is_rgb
@@ -47,6 +47,8 @@ def probe(source: Source) -> Header:
         frame = _first_frame(stream)
         check_size(frame.width, frame.height)
         _check_pixels(stream, frame)
+        edges = struct.unpack("<4I", stream.cctx.coded_side_data.get("frame_cropping", bytes(16)))
+        crop(frame, edges)
         # `frame.side_data` would keep the frame alive in a reference cycle.
         side_data = SideDataContainer(frame)  # type: ignore[call-arg]
         matrix = side_data.get("DISPLAYMATRIX")
@@ -64,6 +66,7 @@ def probe(source: Source) -> Header:
             playback_fps=fps,
             capture_fps=sidecar.capture_fps or _tagged_capture_fps(stream) or fps,
             orientation=orientation,
+            crop=edges,
             tags=Tags(
                 transfer=frame.color_trc,
                 primaries=frame.color_primaries,

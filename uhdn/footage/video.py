@@ -12,7 +12,15 @@ from av.video.frame import PictureType
 
 from uhdn.footage.colour import Colour
 from uhdn.footage.container import Packet, open_video, packets
-from uhdn.footage.decoder import MAX_REORDER, Decoded, Trouble, configure, decode, decode_packet
+from uhdn.footage.decoder import (
+    MAX_REORDER,
+    Decoded,
+    Trouble,
+    configure,
+    crop,
+    decode,
+    decode_packet,
+)
 from uhdn.footage.frame import NO_PTS, Frame, Key, Mark, Span
 from uhdn.footage.header import Header, check_size
 from uhdn.footage.picture import picture_of
@@ -102,6 +110,7 @@ class Video:
         beyond: bool = False,
     ) -> Frame:
         check_size(frame.width, frame.height)
+        crop(frame, self.header.crop)
         base = frame.time_base
         return Frame(
             picture_of(frame, self.header.chroma_siting),
