@@ -29,4 +29,5 @@ class StandIn:
 def network(monkeypatch):
     stand_in = StandIn()
     monkeypatch.setattr("uhdn.inference.predictor.load_model", lambda *_, **__: stand_in)
+    monkeypatch.setattr("uhdn.inference.predictor.pick_device", lambda _: "cpu")
     return stand_in

@@ -134,6 +134,16 @@ def test_muon_keeps_directions_and_evens_their_sizes(shape):
     assert_close(result, 0.93 * torch.eye(8), atol=0.3, rtol=0)
 
 
+def test_a_float16_overflow_in_one_optimiser_does_not_spoil_the_other():
+    model = build_model("tiny")
+    optimiser = Optimiser(model, resolve("tiny", {})[1], float16=False)
+    optimiser.scaler = torch.GradScaler("cpu")
+    optimiser.backward(sum(weight.sum() for weight in model.parameters()))
+    optimiser.parts[1].param_groups[0]["params"][0].grad.fill_(torch.nan)
+    optimiser.step(1e-3)
+    assert all(weight.isfinite().all() for weight in model.parameters())
+
+
 def test_sensitive_layers_move_at_their_share_of_the_rate():
     model = build_model("tiny")
     optimiser = Optimiser(model, resolve("small", {})[1], float16=False)

@@ -37,6 +37,8 @@ class Predictor:
         raft = Path(flow_weights) if flow_weights else None
         self.model = load_model(weights, self.device, flow_weights=raft)
         self.flow_scale, self.tta, self.exact = flow_scale, tta, exact
+        if exact:
+            torch.backends.cudnn.allow_tf32 = False
 
     def tensor(self, picture: NDArray[Any]) -> Tensor:
         """An H×W×C array as a C×H×W tensor on the network's device."""

@@ -19,8 +19,12 @@ def neighbour_similarity(features: Tensor) -> Tensor:
 
 def high_frequency(features: Tensor) -> Tensor:
     """Eq. 4, which the paper leaves undefined: the mean distance from a 3×3 average, N×1×H×W."""
-    smooth = F.avg_pool2d(features, 3, stride=1, padding=1, count_include_pad=False)
-    return (features - smooth).abs().mean(1, keepdim=True)
+    # Pooling could pad by itself, but older CUDA kernels then get channels-last gradients wrong.
+    total, count = (
+        F.avg_pool2d(F.pad(maps, (1, 1, 1, 1)), 3, stride=1)
+        for maps in (features, torch.ones_like(features[:1, :1]))
+    )
+    return (features - total / count).abs().mean(1, keepdim=True)
 
 
 class OAM(nn.Module):
