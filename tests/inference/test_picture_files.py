@@ -4,6 +4,7 @@ import pytest
 import tifffile
 from PIL import Image, ImageCms, ImageOps
 
+from uhdn.errors import UhdnError
 from uhdn.inference.interpolate import interpolate
 from uhdn.inference.picture_files import read_still
 
@@ -77,3 +78,13 @@ def test_inks_become_rgb_and_lose_their_profile(tmp_path, suffix):
     Image.new("CMYK", (8, 8), (255, 0, 0, 0)).save(tmp_path / f"a{suffix}", icc_profile=profile)
     still = read_still(tmp_path / f"a{suffix}")
     assert (still.pixels[0, 0].tolist(), still.tags) == ([0, 255, 255], {})
+
+
+def test_deep_pictures_that_would_be_misread_are_refused(tmp_path):
+    planes = noise(3, np.uint16).transpose(2, 0, 1)
+    tifffile.imwrite(tmp_path / "planar.tif", planes, photometric="rgb", planarconfig="separate")
+    tifffile.imwrite(tmp_path / "negative.tif", planes[0], photometric="miniswhite")
+    (tmp_path / "10-bit.ppm").write_bytes(b"P6 1 1 1023 " + b"\3\xff" * 3)
+    for path in tmp_path.iterdir():
+        with pytest.raises(UhdnError, match="saved as PNG"):
+            read_still(path)

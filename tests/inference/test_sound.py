@@ -123,3 +123,10 @@ def test_a_layout_may_change_midway(tmp_path, network, layouts):
     sound = read_sound(path)
     assert sound.times[-1] == pytest.approx(4, abs=0.2)
     assert abs(sound.planes[:, sound.times > 3]).max() > 0.1
+
+
+def test_telephone_rate_mp3_goes_into_mp4(tmp_path, network, monkeypatch):
+    monkeypatch.setattr("tests.inference.clips.SOUND_RATE", 8000)
+    source = beeping(tmp_path / "in.mkv", "libmp3lame", "mono")
+    sound = read_sound(interpolate("", source, tmp_path / "out.mp4", cuts=False)[0])
+    assert (sound.codec, round(sound.times[-1])) == ("aac", 1)

@@ -15,6 +15,10 @@ class Container(NamedTuple):
     lossy_sound: str
     lossless_sound: str = "pcm_s24le"
 
+    def can_copy(self, codec: str, sample_rate: int) -> bool:
+        too_slow = codec == "mp3" and self.muxer == "mp4" and sample_rate < 16_000
+        return codec in self.copied_sound and not too_slow
+
     @property
     def has_edit_lists(self) -> bool:
         """Whether it can hide the start of a track that is copied."""

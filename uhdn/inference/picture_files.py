@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageCms, ImageOps
+from PIL import ExifTags, Image, ImageCms
 
 from uhdn.errors import UhdnError
 from uhdn.footage.orientation import Orientation
@@ -78,19 +78,25 @@ def read_still(path: Path) -> Still:
     try:
         return _decoded(data)
     except (OSError, ValueError, SyntaxError, cv2.error, Image.DecompressionBombError):
-        message = f"{path} is not an 8-bit or 16-bit picture. Give two, or one video."
-        raise UhdnError(message) from None
+        raise UhdnError(
+            f"{path} is not an 8-bit or 16-bit picture of a kind that can be read.\n"
+            "Give one video, or two pictures. Any that is saved as PNG will do."
+        ) from None
 
 
 def _decoded(data: bytes) -> Still:
     image = Image.open(io.BytesIO(data))
-    pixels, kinds, blocks = cv2.imdecodeWithMetadata(
+    stored, kinds, blocks = cv2.imdecodeWithMetadata(
         np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED
     )
-    if pixels is None or pixels.dtype.kind != "u":
+    if stored is None or stored.dtype not in (np.uint8, np.uint16):
         raise ValueError
-    deep = pixels.itemsize > 1 and image.mode != "CMYK"
-    pixels = np.atleast_3d(_deep_pixels(pixels, image) if deep else _shallow_pixels(image))
+    deep = stored.dtype == np.uint16
+    pixels = _deep_pixels(np.atleast_3d(stored), image, data) if deep else _shallow_pixels(image)
+    if image.format != "TIFF":  # Both libraries turn a TIFF themselves.
+        turn = Orientation.from_exif(image.getexif().get(ExifTags.Base.Orientation))
+        pixels = turn.upright_copy(pixels)
+    pixels = np.atleast_3d(pixels)
     found = zip(np.ravel(kinds).tolist(), blocks, strict=True)
     tags = {kind: block.tobytes() for kind, block in found if kind == _CICP}
     profile = image.info.get("icc_profile") or b""
@@ -100,7 +106,6 @@ def _decoded(data: bytes) -> Still:
 
 
 def _shallow_pixels(image: Image.Image) -> NDArray[Any]:
-    image = ImageOps.exif_transpose(image)
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
         inks, srgb = io.BytesIO(profile), ImageCms.createProfile("sRGB")
         with suppress(ImageCms.PyCMSError):  # Viewers pass over a broken profile too.
@@ -109,14 +114,17 @@ def _shallow_pixels(image: Image.Image) -> NDArray[Any]:
     return np.array(image.convert("RGBA" if image.has_transparency_data else opaque))
 
 
-def _deep_pixels(stored: NDArray[Any], image: Image.Image) -> NDArray[Any]:
-    pixels, exif = _swap_red_and_blue(np.atleast_3d(stored)), image.getexif()
-    if exif.get(ExifTags.Base.ExtraSamples) in _PREMULTIPLIED:
+def _deep_pixels(stored: NDArray[Any], image: Image.Image, data: bytes) -> NDArray[Any]:
+    pixels, tags = _swap_red_and_blue(stored), image.getexif()
+    planar = tags.get(ExifTags.Base.PlanarConfiguration) == 2 and pixels.shape[2] > 1
+    unusual = planar or tags.get(ExifTags.Base.PhotometricInterpretation) not in (1, 2)
+    unscaled = image.format == "PPM" and b"65535" not in data[:99]
+    if unscaled or (image.format == "TIFF" and unusual):
+        raise ValueError  # OpenCV misreads these without a word.
+    if tags.get(ExifTags.Base.ExtraSamples) in _PREMULTIPLIED:
         straight = pixels[..., :3] * (65535 / pixels[..., 3:].clip(1))
         pixels[..., :3] = np.rint(straight.clip(max=65535))
-    if image.format == "TIFF":  # OpenCV has turned it already.
-        return pixels
-    return Orientation.from_exif(exif.get(ExifTags.Base.Orientation)).upright_copy(pixels)
+    return pixels
 
 
 def _swap_red_and_blue(pixels: NDArray[Any]) -> NDArray[Any]:

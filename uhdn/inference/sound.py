@@ -55,7 +55,7 @@ def carry_sound(
             opening = list(islice(packets, 1))
             packets = chain(opening, packets)
             trimmed = any(_time(packet) < -_LONGEST_PRIMING_S for packet in opening)
-            fits = source.cctx.codec.canonical_name in container.copied_sound
+            fits = container.can_copy(source.cctx.codec.canonical_name, source.cctx.sample_rate)
             if slow == 1 and fits and (container.has_edit_lists or not trimmed):
                 target = output.add_stream_from_template(source)
                 if source.cctx.layout.name == f"{source.cctx.channels} channels":

@@ -70,9 +70,13 @@ def encode_again(packets: Iterable[Packet], target: av.AudioStream, slow: int) -
 
 
 def _decode(packets: Iterable[Packet]) -> Iterator[av.AudioFrame]:
+    packet = None
     for packet in packets:
         with suppress(av.FFmpegError):  # `aresample` fills the gap with silence.
             yield from packet.decode()
+    if packet is not None:
+        with suppress(av.FFmpegError):
+            yield from packet.stream.decode(None)
 
 
 def _kind(frame: av.AudioFrame) -> tuple[int, str, str]:
