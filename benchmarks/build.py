@@ -96,7 +96,7 @@ def main(real: bool, footage: Path | None, seed: int, stock: bool) -> None:
             print(f"the baseline wrote {json.loads(runs['stock'].output)['samples']} crops")
         for name, timed in runs.items():
             ratio = f"{runs['stock'].seconds / timed.seconds:5.1f}×" if stock else ""
-            print(f"{name:8}{timed.seconds:7.1f} s {timed.peak_gb:5.1f} GB {ratio}")
+            print(f"{name:8}{timed.seconds:7.1f} s {timed.peak_gb:5.2f} GB {ratio}")
         print("The passes of `paper`:")
         print_passes(runs["paper"], dataset, clips)
 

@@ -45,10 +45,13 @@ WORKER_ENVIRONMENT = {
     **_malloc("arena_max=1", "hugetlb=1"),
 }
 # RAFT frees and asks for 100 MB tensors all the time, and mapping them anew takes a fifth of its
-# time. So glibc is to keep freed memory, in huge pages, with no small caches to break it up.
-FLOW_ENVIRONMENT = _malloc(
-    "mmap_max=0", "trim_threshold=4000000000", "hugetlb=1", "tcache_count=0", "mxfast=0"
-)
+# time. So glibc is to keep freed memory, in huge pages, with no small caches to break it up:
+# neither its own nor those of oneDNN's kernels, which would strand 0.3 GB.
+FLOW_ENVIRONMENT = {
+    **_malloc("mmap_max=0", "trim_threshold=4000000000", "hugetlb=1", "tcache_count=0", "mxfast=0"),
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "0",
+    "LRU_CACHE_CAPACITY": "1",
+}
 # Ray reads this as it is imported. Despite its name, it keeps Ray on loopback on any system.
 LOOPBACK_RAY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
