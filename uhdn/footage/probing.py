@@ -51,6 +51,9 @@ def probe(source: Source) -> Header:
         crop(frame, edges)
         # `frame.side_data` would keep the frame alive in a reference cycle.
         side_data = SideDataContainer(frame)  # type: ignore[call-arg]
+        record = stream.cctx.coded_side_data.get("dovi_conf")
+        if dolby_vision := bool(record) or Type.DOVI_RPU_BUFFER in side_data:
+            _check_base_layer(stream, frame, record)
         matrix = side_data.get("DISPLAYMATRIX")
         orientation = Orientation()
         if matrix is not None:
@@ -72,7 +75,7 @@ def probe(source: Source) -> Header:
                 primaries=frame.color_primaries,
                 matrix=RGB_MATRIX if is_rgb(frame) else frame.colorspace,
                 full_range=_is_full_range(frame),
-                dolby_vision=_is_dolby_vision(stream, frame, Type.DOVI_RPU_BUFFER in side_data),
+                dolby_vision=dolby_vision,
             ),
             chroma_siting=_chroma_siting(frame),
             sidecar=sidecar,
@@ -117,14 +120,12 @@ def _chroma_siting(frame: av.VideoFrame) -> tuple[float, float]:
     return _SITINGS.get(frame.chroma_location, _SITINGS[ChromaLocation.LEFT])
 
 
-def _is_dolby_vision(stream: av.VideoStream, frame: av.VideoFrame, has_rpu: bool) -> bool:
-    """Refuse it if only a Dolby decoder can find its colours."""
-    record = stream.cctx.coded_side_data.get("dovi_conf")
-    based = record[_DOVI_COMPATIBILITY] if record else not has_rpu or frame.color_trc != UNTAGGED
-    if not based:
+def _check_base_layer(stream: av.VideoStream, frame: av.VideoFrame, record: bytes | None) -> None:
+    """Refuse Dolby Vision whose colours only a Dolby decoder can find."""
+    has_base = record[_DOVI_COMPATIBILITY] if record else frame.color_trc != UNTAGGED
+    if not has_base:
         codec = f"{stream.cctx.codec_tag!r}, Dolby Vision with no HLG, PQ or SDR base layer"
         raise FootageError(Reason.UNREADABLE, f"there is no decoder for its codec, {codec}")
-    return bool(record) or has_rpu
 
 
 def _playback_fps(stream: av.VideoStream) -> float | None:

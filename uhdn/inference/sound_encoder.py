@@ -22,10 +22,11 @@ def add_sound_stream(
     output: OutputContainer, container: Container, source: av.AudioCodecContext
 ) -> av.AudioStream:
     """The first way that the container offers in which all of the source's channels fit."""
-    lossless = source.codec.lossless and not source.codec.lossy
-    names = [container.lossy_sound, container.lossless_sound][lossless:]
-    placed = source.channels > 2 and "channels" not in source.layout.name
-    layouts = [source.layout.name, f"{source.channels}c"][not placed :]
+    names, layouts = [container.lossless_sound], [f"{source.channels}c"]
+    if source.codec.lossy or not source.codec.lossless:
+        names.insert(0, container.lossy_sound)
+    if source.channels > 2 and "channels" not in source.layout.name:  # It names its speakers.
+        layouts.insert(0, source.layout.name)
     for name in names:
         rates = av.Codec(name, "w").audio_rates or [source.sample_rate]
         rate = source.sample_rate if source.sample_rate in rates else 48_000

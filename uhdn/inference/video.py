@@ -117,6 +117,7 @@ def _timed(frames: Iterable[Frame], rate: Fraction) -> Iterator[tuple[Fraction, 
 
 
 def _tick(frame: av.VideoFrame, rate: Fraction) -> Fraction:
+    """As a `Fraction`, which is what arithmetic makes of PyAV's own rationals."""
     return 1 * frame.time_base if frame.time_base else 1 / rate
 
 

@@ -56,17 +56,20 @@ class Optimiser:
         for part in self.parts:
             self.scaler.unscale_(part)
         if self.clip_norm:
-            nn.utils.clip_grad_norm_(self.weights.values(), self.clip_norm)
-        if self.clip_norm and self.scaler.is_enabled():
-            # The scaler skips only the part that overflowed, but clipping has spoilt the other too.
-            for gradient in (w.grad for w in self.weights.values() if w.grad is not None):
-                gradient.nan_to_num_(0, 0, 0)
+            self._clip()
         for part in self.parts:
             for group in part.param_groups:
                 group["lr"] = rate * group["share"]
             self.scaler.step(part)
             part.zero_grad()
         self.scaler.update()
+
+    def _clip(self) -> None:
+        nn.utils.clip_grad_norm_(self.weights.values(), self.clip_norm)
+        if self.scaler.is_enabled():
+            # The scaler skips only the part that overflowed, but clipping has spoilt the other too.
+            for gradient in (w.grad for w in self.weights.values() if w.grad is not None):
+                gradient.nan_to_num_(0, 0, 0)
 
     def state(self) -> dict[str, Tensor]:
         return {
