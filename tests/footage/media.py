@@ -143,9 +143,20 @@ def write_dng(path, light, *, neutral=(0.5, 1, 0.625), tags=()):
 
 
 def with_aperture(path, width, height):
-    """Give an H.264 MOV the `clap` box that hides all but its centre."""
+    """Hide all but the centre."""
+    return with_box(path, struct.pack(">I4s8i", 40, b"clap", width, 1, height, 1, 0, 1, 0, 1))
+
+
+def with_dolby_vision(path, *, base_layer):
+    """Declare profile 8 over an HLG base layer, or profile 5, which has none."""
+    profile, compatibility = (8, 4) if base_layer else (5, 0)
+    record = struct.pack(">2BHB19x", 1, 0, profile << 9 | 0b1101, compatibility << 4)
+    return with_box(path, struct.pack(">I4s", 32, b"dvvC") + record)
+
+
+def with_box(path, box):
+    """Add a box to the description of an H.264 MOV's or MP4's pictures."""
     data = bytearray(path.read_bytes())
-    box = struct.pack(">I4s8i", 40, b"clap", width, 1, height, 1, 0, 1, 0, 1)
     start = data.rfind(b"moov")
     for name in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"avc1"):
         start = data.find(name, start - 4) - 4

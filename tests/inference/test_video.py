@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from tests.footage.media import open_clip, with_aperture
+from tests.footage.media import open_clip, with_aperture, with_dolby_vision
 from tests.inference.clips import numbers, planes_of, read, textured, write
 from uhdn.demo.render import pan, write_clip
 from uhdn.errors import UhdnError
@@ -221,7 +221,15 @@ def test_a_long_last_frame_keeps_its_length(tmp_path, network):
     assert run(source).duration == pytest.approx(2.2)
 
 
-def test_dolby_vision_needs_a_base_layer(data, tmp_path, network):
+def test_dolby_vision_needs_a_base_layer(tmp_path, network, caplog):
+    with pytest.raises(UhdnError, match="Dolby Vision with no"):
+        run(with_dolby_vision(counting(tmp_path / "bare.mp4"), base_layer=False))
+    assert "left out" not in caplog.text
+    run(with_dolby_vision(counting(tmp_path / "based.mp4"), base_layer=True))
+    assert "left out" in caplog.text
+
+
+def test_real_dolby_vision_with_no_base_layer_is_refused(data, tmp_path, network):
     source = data / "awkward/video_dovi_3840x2160_30fps_dav1_10.mp4"
     with pytest.raises(UhdnError, match="Dolby Vision with no"):
         interpolate("", source, tmp_path / "out.mp4")
