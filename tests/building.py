@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from concurrent.futures import Future
+from concurrent.futures import BrokenExecutor, Future
 from pathlib import Path
 from unittest import mock
 
@@ -50,8 +50,10 @@ class InProcess(LocalExecutor):
             if self.sabotage:
                 self.sabotage(kind, task)
             future.set_result(function(task))
-        except Exception as error:
+        except BrokenExecutor as error:
             future.set_exception(error)
+        except Exception as error:
+            future.set_result(error)
         return future
 
     def stop(self):

@@ -84,6 +84,22 @@ def test_ray_local_gives_the_local_dataset(card, unbroken):
     assert_same(out, unbroken)
 
 
+WRITING_AHEAD = """
+from uhdn import cli
+from uhdn.passes import measuring
+
+measuring.uses_gpu = lambda executor, estimator: True
+cli.main()
+"""
+
+
+def test_writing_ahead_on_ray_gives_the_local_dataset(card, unbroken):
+    out = card.with_name("out")
+    line = ["build", card, "-o", out, "--ray=local", *QUICK_ARGUMENTS]
+    subprocess.run([sys.executable, "-c", WRITING_AHEAD, *line], check=True)
+    assert_same(out, unbroken)
+
+
 ON_PRETEND_GPUS = """
 import contextlib, os, time, ray, torch
 from uhdn.passes import cluster

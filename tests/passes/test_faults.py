@@ -99,7 +99,7 @@ def test_no_more_decoders_are_hired_than_their_frames_leave_room_for(monkeypatch
 
 
 def test_a_hung_decoder_costs_only_its_own_task(monkeypatch):
-    monkeypatch.setattr(executor, "HANG_S", 1.0)
+    monkeypatch.setattr("uhdn.passes.workers.HANG_S", 1.0)
     call = "import time, uhdn.footage.watchdog as w\nwith w.watched(): time.sleep({})"
     with LocalExecutor("cpu", workers=1) as workers:
         outcomes = [outcome for _, outcome in workers.map(exec, map(call.format, (600, 0)))]

@@ -40,7 +40,7 @@ def choose_samples(
     def draw(depth: int, which: NDArray[np.intp], *, filtered: bool = True) -> None:
         for i in which:
             group_id, width, height = rows[i]
-            order = _crops(motion_of(group_id), (width, height), crops, luck[i], seed, filtered)
+            order = crops_of(motion_of(group_id), (width, height), crops, luck[i], seed, filtered)
             drawn[i] = list(islice(order, depth))
         counts[which] = [len(drawn[i]) for i in which]
 
@@ -76,13 +76,13 @@ def choose_samples(
     return groups, samples[["group_id", "clip_id", "split", "x", "y", "width", "height", "flow_px"]]
 
 
-def _crops(
+def crops_of(
     motion: MotionMap,
     picture: tuple[int, int],
     crops: Crops,
     luck: float,
     seed: int,
-    filtered: bool,
+    filtered: bool = True,
 ) -> Iterator[Crop]:
     """A group's usable crops in their fixed order, until as many as whole tiles fit."""
     (width, height), size, cell = picture, crops.size, motion.cell_px

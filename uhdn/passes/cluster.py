@@ -20,13 +20,13 @@ from uhdn.errors import UhdnError
 from uhdn.footage import watchdog
 from uhdn.passes.executor import (
     FLOW_ENVIRONMENT,
-    HANG_S,
     LOOPBACK_RAY,
     WORKER_ENVIRONMENT,
     Executor,
     Work,
     Worker,
 )
+from uhdn.passes.workers import HANG_S, attempt
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -93,26 +93,25 @@ class RayWorker:
 
     def __init__(self, remote: Any) -> None:
         self._remote = remote
-        self._running: Any = None
+        self._running: dict[Future[Any], Any] = {}
 
-    def submit(self, function: Callable[[T], R], task: T) -> Future[R]:
-        future: Future[R] = Future()
+    def submit(self, function: Callable[[T], R], task: T) -> Future[R | Exception]:
+        future: Future[R | Exception] = Future()
 
         def relay(done: Future[R | Exception]) -> None:
-            outcome = BrokenExecutor() if done.exception() else done.result()
-            if isinstance(outcome, Exception):
-                future.set_exception(outcome)
+            del self._running[future]
+            if done.exception():
+                future.set_exception(BrokenExecutor())
             else:
-                future.set_result(outcome)
+                future.set_result(done.result())
 
-        self._running = self._remote.remote(function, task)
-        self._running.future().add_done_callback(relay)
+        self._running[future] = reference = self._remote.remote(function, task)
+        reference.future().add_done_callback(relay)
         return future
 
     def stop(self) -> None:
-        if self._running is not None:
-            ray.cancel(self._running, force=True)
-            self._running = None
+        for reference in list(self._running.values()):
+            ray.cancel(reference, force=True)
 
 
 def private_cluster(home: Path) -> dict[str, str]:
@@ -144,12 +143,8 @@ def _connect(address: str, cleanup: ExitStack) -> None:
 
 
 def _run(function: Callable[[T], R], task: T) -> R | Exception:
-    """Return what the task raises, so that Ray's own errors can only mean a lost process."""
     _arm(HANG_S)
-    try:
-        return function(task)
-    except Exception as error:
-        return error
+    return attempt(function, task)
 
 
 def _run_on_gpu(function: Callable[[T], R], task: T) -> R | Exception:

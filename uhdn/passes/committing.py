@@ -48,7 +48,7 @@ def commit_outcome(job: Job, outcome: Outcome, review: Verdicts, estimator: Esti
     index_previews(
         job.cache, {e.clip_id: job.scan(e.clip_id).key for e in job.usable()} | job.motion_keys
     )
-    commit(job.root, job.previous, info, outcome.tables)
+    commit(job.root, job.previous, info, outcome.tables, job.staged)
 
 
 def _publishable(recipe: Recipe, review: Verdicts) -> Recipe:

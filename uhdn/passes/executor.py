@@ -5,31 +5,26 @@ the same whatever the number of workers.
 """
 
 import os
-import signal
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
-from contextlib import contextmanager, suppress
-from functools import partial
-from multiprocessing.connection import Connection
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from pathlib import Path
 from typing import Any, Literal, Protocol, Self, TypeVar
+from weakref import WeakValueDictionary
 
 import loky
 import psutil
-from loky.backend.context import LokyContext
 
 from uhdn.errors import UhdnError
-from uhdn.footage import watchdog
 from uhdn.measure.device import count_gpus, pick_device
+from uhdn.passes.workers import LocalWorker
 
 T = TypeVar("T")
 R = TypeVar("R")
 Work = Literal["decode", "flow", "gpu"]
 
 ATTEMPTS = 2
-HANG_S = 30.0
+GPU_LANES = 3  # While one batch computes, the next arrives and the last is summed up.
 BYTES_PER_WORKER = {"decode": 1.0e9, "flow": 2.0e9}
 DECODER_BYTES_PER_PIXEL = 55  # About a dozen frames of 10-bit 4:2:2, and the libraries.
 
@@ -61,8 +56,8 @@ class Crash(Exception):
 
 
 class Worker(Protocol):
-    def submit(self, function: Callable[[T], R], task: T) -> Future[R]:
-        """Start a task. Its future raises `BrokenExecutor` if the process dies."""
+    def submit(self, function: Callable[[T], R], task: T) -> Future[R | Exception]:
+        """Queue a task. What it raises is its result; `BrokenExecutor` means a lost process."""
 
     def stop(self) -> None:
         """End the process, if any. The next task starts a new one."""
@@ -74,6 +69,7 @@ class Executor(ABC):
 
     def __init__(self) -> None:
         self._pools: dict[Work, list[Worker]] = {}
+        self._latest: WeakValueDictionary[Worker, Future[Any]] = WeakValueDictionary()
         self.bytes_per_worker = dict(BYTES_PER_WORKER)
 
     @abstractmethod
@@ -111,30 +107,41 @@ class Executor(ABC):
         idle, waiting = pool[:most][::-1], iter(tasks)
         for worker in pool[len(idle) :]:
             worker.stop()
-        running: dict[Future[R], tuple[Worker, T, int]] = {}
+        running: dict[Future[R | Exception], tuple[Worker, T, int]] = {}
         finished: list[tuple[T, R | Exception]] = []
         try:
             while True:
                 for _, task in zip(range(len(idle)), waiting, strict=False):
                     worker = idle.pop()
-                    running[worker.submit(function, task)] = worker, task, 1
+                    running[self._submit(worker, function, task)] = worker, task, 1
                 yield from finished
                 if not running:
                     return
                 finished = []
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     worker, task, attempt = running.pop(future)
-                    outcome = _outcome(future)
-                    if isinstance(outcome, Crash):
-                        worker.stop()
-                        if attempt < ATTEMPTS:
-                            running[worker.submit(function, task)] = worker, task, attempt + 1
-                            continue
-                    idle.append(worker)
-                    finished.append((task, outcome))
+                    outcome = outcome_of(future)
+                    if isinstance(outcome, Crash) and attempt < ATTEMPTS:
+                        running[self._submit(worker, function, task)] = worker, task, attempt + 1
+                    else:
+                        idle.append(worker)
+                        finished.append((task, outcome))
         finally:
             for worker, _, _ in running.values():
                 worker.stop()
+
+    def fill_in(
+        self, function: Callable[[T], R], tasks: Iterator[T]
+    ) -> dict[Future[R | Exception], T]:
+        """Start one of `tasks` on each decoder that is idle now, even one that a `map` holds."""
+        # One that crashed is spared, or a second crash could be blamed on the task that it retries.
+        busy = {w for w, future in self._latest.items() if not future.done() or future.exception()}
+        idle = [worker for worker in self._pool("decode") if worker not in busy]
+        return {self._submit(w, function, task): task for w, task in zip(idle, tasks, strict=False)}
+
+    def _submit(self, worker: Worker, function: Callable[[T], R], task: T) -> Future[R | Exception]:
+        future = self._latest[worker] = worker.submit(function, task)
+        return future
 
     def count(self, work: Work) -> int:
         return len(self._pool(work))
@@ -157,13 +164,11 @@ class Executor(ABC):
         self.dismiss(*self._pools)
 
 
-def _outcome(future: Future[R]) -> R | Exception:
+def outcome_of(future: Future[R | Exception]) -> R | Exception:
     try:
         return future.result()
     except BrokenExecutor:
         return Crash()
-    except Exception as error:
-        return error
 
 
 def open_executor(
@@ -196,69 +201,18 @@ class LocalExecutor(Executor):
         if work == "gpu":
             visible = os.environ.get("CUDA_VISIBLE_DEVICES")
             gpus = visible.split(",") if visible else [str(gpu) for gpu in range(count_gpus())]
-            return [LocalWorker(CUDA_VISIBLE_DEVICES=gpu) for gpu in gpus[: count_gpus()]]
+            processes: list[Worker] = [
+                LocalWorker(WORKER_ENVIRONMENT | {"CUDA_VISIBLE_DEVICES": gpu}, GPU_LANES)
+                for gpu in gpus[: count_gpus()]
+            ]
+            return GPU_LANES * processes
         fit = int(psutil.virtual_memory().available / self.bytes_per_worker[work])
         count = self.workers or max(1, min(self.cores, fit))
-        return [LocalWorker(**FLOW_ENVIRONMENT if work == "flow" else {}) for _ in range(count)]
+        environment = WORKER_ENVIRONMENT | (FLOW_ENVIRONMENT if work == "flow" else {})
+        return [LocalWorker(environment) for _ in range(count)]
 
     def check_access(self, paths: Iterable[Path]) -> None:
         """They see what we see."""
 
     def decoder_threads(self, tasks: int) -> int:
         return min(16, max(2, self.cores // max(1, min(tasks, self.workers or tasks))))
-
-
-class LocalWorker:
-    """One spawned process, so that a crash costs one task and tells which."""
-
-    def __init__(self, **environment: str) -> None:
-        self._environment = WORKER_ENVIRONMENT | environment
-        self._process: tuple[ProcessPoolExecutor, Connection, Connection] | None = None
-
-    def submit(self, function: Callable[[T], R], task: T) -> Future[R]:
-        if self._process is None:
-            # Unlike multiprocessing's, loky's processes do not run the caller's script again.
-            context: Any = LokyContext()
-            context.Process = partial(context.Process, env=self._environment)
-            theirs, ours = context.Pipe(duplex=False)
-            pool = ProcessPoolExecutor(1, context, _start, (theirs, HANG_S))
-            self._process = pool, theirs, ours
-            with _ignoring_ctrl_c():
-                return pool.submit(function, task)
-        try:
-            return self._process[0].submit(function, task)
-        except BrokenExecutor:  # It died while idle.
-            self.stop()
-            return self.submit(function, task)
-
-    def stop(self) -> None:
-        if self._process is not None:
-            (pool, theirs, ours), self._process = self._process, None
-            ours.close()
-            pool.shutdown(cancel_futures=True)
-            theirs.close()
-
-
-@contextmanager
-def _ignoring_ctrl_c() -> Iterator[None]:
-    """A process that starts meanwhile ignores it for good, and leaves the stopping to us."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-
-
-def _start(lifeline: Connection, hang_s: float) -> None:
-    threading.Thread(target=_die_with, args=[lifeline], daemon=True).start()
-    watchdog.arm(hang_s)
-
-
-def _die_with(lifeline: Connection) -> None:
-    """End this process when the other end closes, as it does if the parent is killed."""
-    with suppress(EOFError, OSError):
-        lifeline.recv_bytes()
-    os._exit(0)

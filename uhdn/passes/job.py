@@ -9,7 +9,7 @@ from uhdn.footage import Mark
 from uhdn.passes.clips import Entry
 from uhdn.passes.executor import Executor
 from uhdn.passes.scan import SCAN_VERSION
-from uhdn.passes.tasks import GroupsTask, Order
+from uhdn.passes.tasks import GroupsTask, Order, Written
 from uhdn.recipe import Recipe
 from uhdn.store.cache import Cache, key_of
 from uhdn.store.dataset import Dataset, Side
@@ -36,6 +36,8 @@ class Job:
     """Those that must hold."""
     motion_keys: dict[str, str] = field(default_factory=dict)
     """Where the cache has each measured group's motion."""
+    staged: dict[str, Written] = field(default_factory=dict)
+    """The samples, by path, that are known to be whole in the staging folder."""
     _scans: dict[str, StoredScan] = field(default_factory=dict)
 
     def usable(self) -> list[Entry]:

@@ -1,6 +1,7 @@
 """Pass 3: the motion of pairs of pictures. Some workers decode while others compute flow."""
 
 import math
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +15,8 @@ from uhdn.passes.executor import Crash, Executor
 T = TypeVar("T")
 
 GPU_BATCH_PIXELS = 4 * 1920 * 1080
+
+_one_batch_at_a_time = threading.Lock()
 
 
 class Pair(NamedTuple):
@@ -30,6 +33,10 @@ class _Batch:
     pairs: list[Pair]
 
 
+def uses_gpu(executor: Executor, estimator: Estimator) -> bool:
+    return executor.device == "cuda" and estimator.weights is not None
+
+
 def measure_motion(
     executor: Executor,
     estimator: Estimator,
@@ -42,8 +49,7 @@ def measure_motion(
 
     `read` runs on the workers. If it raises, `failed` is told, and may raise in its turn.
     """
-
-    on_gpu = executor.device == "cuda" and estimator.weights is not None
+    on_gpu = uses_gpu(executor, estimator)
     # A few decoders keep up with RAFT on the CPU at full height, and it needs their memory.
     slow = estimator.weights is not None and not on_gpu and estimator.settings.height >= 1080
     readers = math.ceil(executor.count("flow") / 3) if slow else None
@@ -86,5 +92,7 @@ def _batches(read: Iterable[tuple[str, Pair]], pixels: int) -> Iterator[_Batch]:
 
 
 def _estimate(estimator: Estimator, device: str, batch: _Batch) -> Sequence[MotionMap]:
-    fields = estimator([(pair.first, pair.last) for pair in batch.pairs], device)
-    return [MotionMap.of(f, p.first, p.size) for f, p in zip(fields, batch.pairs, strict=True)]
+    firsts, lasts, sizes = zip(*batch.pairs, strict=True)
+    with _one_batch_at_a_time:
+        fields = estimator(list(zip(firsts, lasts, strict=True)), device)
+    return list(map(MotionMap.of, fields, firsts, sizes))

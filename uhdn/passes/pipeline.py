@@ -45,12 +45,14 @@ def run_passes(job: Job, until: Stage, review: Verdicts, estimator: Estimator | 
             log.warning("review.keep cannot save %s: %s", entry.seen.source.name, entry.detail)
     while True:
         try:
-            return next(o for o in _stages(job, review, estimator) if o.stage == until)
+            return next(o for o in _stages(job, until, review, estimator) if o.stage == until)
         except ClipLost:
             continue
 
 
-def _stages(job: Job, review: Verdicts, estimator: Estimator | None) -> Iterator[Outcome]:
+def _stages(
+    job: Job, until: Stage, review: Verdicts, estimator: Estimator | None
+) -> Iterator[Outcome]:
     recipe, seed = job.recipe, job.recipe.seed
     yield _outcome("ingest", clips=clips_table(job.entries.values()))
 
@@ -77,7 +79,7 @@ def _stages(job: Job, review: Verdicts, estimator: Estimator | None) -> Iterator
     yield _outcome("group", clips=clips, shots=shots, groups=groups)
 
     assert estimator
-    groups = measure_groups(job, groups, estimator)
+    groups = measure_groups(job, groups, estimator, will_write=until == "crop")
     groups = filters.drop_low_motion(groups, review, min_px=recipe.flow.min_px)
     yield _outcome("flow", clips=clips, shots=shots, groups=groups)
 

@@ -8,7 +8,7 @@ Nothing else is ever deleted.
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -76,9 +76,13 @@ def claim(root: Path) -> Iterator[Dataset | None]:
 
 
 def commit(
-    root: Path, previous: Dataset | None, info: Info, tables: Mapping[str, pd.DataFrame]
+    root: Path,
+    previous: Dataset | None,
+    info: Info,
+    tables: Mapping[str, pd.DataFrame],
+    staged: Collection[str],
 ) -> None:
-    """Make these the manifests. The samples whose `staged` is true are waiting in `STAGED`."""
+    """Make these the manifests. The `staged` paths are of the samples that wait in `STAGED`."""
     samples = tables["samples"]
     ledger = _ledger(root) | dict.fromkeys(samples["path"], info.recipe.groups.length)
     if previous:
@@ -86,14 +90,14 @@ def commit(
     write_text(root / _LEDGER, json.dumps(ledger))
     shutil.rmtree(root / _NEXT, ignore_errors=True)
     write_manifests(root / _NEXT, info, tables)
-    _place(root, list(samples.loc[samples["staged"], "path"]))
+    _place(root, staged)
     _switch(root)
     _delete(root, {path: ledger[path] for path in ledger.keys() - set(samples["path"])})
     shutil.rmtree(root / STAGED, ignore_errors=True)
     (root / _LEDGER).unlink()
 
 
-def _place(root: Path, paths: list[str]) -> None:
+def _place(root: Path, paths: Collection[str]) -> None:
     for split in {Path(path).parent for path in paths}:
         (root / split).mkdir(exist_ok=True)
     for path in paths:
