@@ -54,7 +54,7 @@ class Job:
         orders = [order for order in orders if self.entries[order.clip_id].online]
         most = min(RUN_GROUPS, len(orders) // (per_worker * self.executor.count("decode")))
         threads = self.executor.decoder_threads(len(orders))
-        for clip_id, of_clip in groupby(sorted(orders, key=_position), lambda o: o.clip_id):
+        for clip_id, of_clip in groupby(sorted(orders, key=self._turn), lambda o: o.clip_id):
             table = self.scan(clip_id).table()
             for run in _runs(of_clip, most):
                 frames = (frame for order in run for frame in order.frames)
@@ -63,9 +63,10 @@ class Job:
                 }
                 yield GroupsTask(clip_id, self.entries[clip_id].clip, threads, run, marks)
 
-
-def _position(order: Order) -> tuple[str, int]:
-    return order.clip_id, order.frames[0]
+    def _turn(self, order: Order) -> tuple[int, str, int]:
+        """The largest pictures first, so that no worker ends alone on a long task."""
+        header = self.entries[order.clip_id].clip.header
+        return -header.width * header.height, order.clip_id, order.frames[0]
 
 
 def _runs(orders: Iterable[Order], most: int) -> list[list[Order]]:

@@ -26,7 +26,7 @@ class Conv(nn.Module):
         self.register_buffer("bias", bias)
         self.stride = stride
         # With fewer channels, moving the values costs more than the products that it saves.
-        pays = stride == 1 and weight[0, 0].numel() > 1 and min(weight.shape[:2]) >= 96
+        pays = stride == 1 and weight[0, 0].numel() > 1 and min(weight.shape[:2]) >= 64
         self.on_cpu = Winograd(weight, bias) if pays else None
 
     @classmethod

@@ -14,7 +14,7 @@ from torch.nn import functional as F
 # With infinity as the eighth. Small opposites and reciprocals lose the least to rounding.
 POINTS = (1, -1, 2, -2, 0.5, -0.5, 0)
 ROWS = len(POINTS) + 1
-STRIP_FLOATS = 1 << 22  # Bounds the memory for the work in between.
+STRIP_FLOATS = 1 << 23  # Bounds the memory for the work in between.
 
 
 def _evaluation(terms: int) -> Tensor:
