@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from tests.footage.media import open_clip, with_aperture, with_dolby_vision
+from tests.footage.media import open_clip, remux, with_aperture, with_dolby_vision
 from tests.inference.clips import numbers, planes_of, read, textured, write
 from uhdn.demo.render import pan, write_clip
 from uhdn.errors import UhdnError
@@ -223,7 +223,9 @@ def test_a_long_last_frame_keeps_its_length(tmp_path, network):
 
 def test_dolby_vision_needs_a_base_layer(tmp_path, network, caplog):
     with pytest.raises(UhdnError, match="Dolby Vision with no"):
-        run(with_dolby_vision(counting(tmp_path / "bare.mp4"), base_layer=False))
+        run(bare := with_dolby_vision(counting(tmp_path / "bare.mp4"), base_layer=False))
+    with pytest.raises(UhdnError, match="'h264', Dolby Vision with no"):
+        run(remux(bare, tmp_path / "untagged.mkv", list))
     assert "left out" not in caplog.text
     run(with_dolby_vision(counting(tmp_path / "based.mp4"), base_layer=True))
     assert "left out" in caplog.text

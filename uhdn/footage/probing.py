@@ -124,7 +124,8 @@ def _check_base_layer(stream: av.VideoStream, frame: av.VideoFrame, record: byte
     """Refuse Dolby Vision whose colours only a Dolby decoder can find."""
     has_base = record[_DOVI_COMPATIBILITY] if record else frame.color_trc != UNTAGGED
     if not has_base:
-        codec = f"{stream.cctx.codec_tag!r}, Dolby Vision with no HLG, PQ or SDR base layer"
+        tag = stream.cctx.codec_tag.strip("\0") or stream.cctx.name  # Matroska has no tags.
+        codec = f"{tag!r}, Dolby Vision with no HLG, PQ or SDR base layer"
         raise FootageError(Reason.UNREADABLE, f"there is no decoder for its codec, {codec}")
 
 
