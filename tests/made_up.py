@@ -17,6 +17,7 @@ from uhdn.recipe import load_recipe
 from uhdn.store.dataset import INFO, MANIFESTS, Info, Side, open_dataset
 from uhdn.store.files import encode_png
 from uhdn.store.names import frame_names
+from uhdn.store.recipes import write_recipe
 from uhdn.store.schemas import SCHEMAS
 
 PAPER_SIZE = {"clips": 300, "groups": 50_000, "samples": 50_400, "size": 128}
@@ -34,7 +35,7 @@ def made_up(
     sides = tables["groups"].query("kept")[list(Side.model_fields)].to_dict("records")
     (root / MANIFESTS).mkdir(parents=True)
     (root / MANIFESTS / INFO).write_text(Info(recipe=recipe, sides=sides).model_dump_json())
-    (root / "recipe.toml").write_text(recipe.to_toml(), encoding="utf-8")
+    write_recipe(root / "recipe.toml", recipe)
     for name, table in tables.items():
         write_manifest(root, name, table)
     return open_dataset(root)

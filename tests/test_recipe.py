@@ -5,6 +5,7 @@ import pytest
 
 from uhdn.errors import UhdnError
 from uhdn.recipe import load_recipe, parse_setting
+from uhdn.store.recipes import write_recipe
 
 PIPELINES = Path(__file__).parents[1] / "pipelines"
 
@@ -33,7 +34,7 @@ def test_a_file_saved_on_windows_is_laid_over_the_defaults(tmp_path):
 
 def test_a_recipe_survives_being_written(tmp_path):
     recipe = with_settings('colour.overrides=[{match="A/*", lut="a.cube"}]', "review.keep=a\\b")
-    (tmp_path / "out.toml").write_text(recipe.to_toml())
+    write_recipe(tmp_path / "out.toml", recipe)
     assert load_recipe(tmp_path / "out.toml") == recipe
 
 

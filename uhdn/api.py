@@ -12,7 +12,7 @@ from uhdn.errors import UhdnError
 from uhdn.measure.flow.estimators import Estimator
 from uhdn.measure.flow.weights import named_weights
 from uhdn.passes.clips import Memory, clips_table
-from uhdn.passes.committing import commit_outcome, store_recipe
+from uhdn.passes.committing import commit_outcome
 from uhdn.passes.executor import open_executor
 from uhdn.passes.identity import forget_strays
 from uhdn.passes.ingest import find_footage, ingest
@@ -23,6 +23,7 @@ from uhdn.recipe import Recipe, expand, load_recipe
 from uhdn.store.cache import Cache
 from uhdn.store.dataset import PRIVATE, Dataset, is_dataset, open_dataset
 from uhdn.store.folder import CACHE, RECIPE, check_folder, claim
+from uhdn.store.recipes import write_recipe
 
 Sources = str | Path | Iterable[str | Path]
 
@@ -108,7 +109,7 @@ def run_until(
             reviewed=memory.reviewed if trial else review.meanings,
         ).save(root)
         if not trial:
-            store_recipe(job)
+            write_recipe(root / RECIPE, resolved)
         elif resolved != load_recipe(stored):
             log.info("These settings are a trial. Give them to `uhdn build` to keep them.")
         if stage == "crop":

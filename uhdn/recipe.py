@@ -10,7 +10,6 @@ from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_origin
 
-import tomli_w
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -159,9 +158,6 @@ class Recipe(Section):
     split: Split
     crops: Crops
     review: Review
-
-    def to_toml(self) -> str:
-        return tomli_w.dumps(self.model_dump(mode="json"))
 
 
 def recipe_keys(section: type[Section] = Recipe) -> Iterator[tuple[str, FieldInfo]]:

@@ -9,6 +9,7 @@ from uhdn.export.shards import write_parquet, write_webdataset
 from uhdn.export.staging import staged
 from uhdn.store.dataset import Dataset, open_dataset
 from uhdn.store.folder import RECIPE
+from uhdn.store.recipes import write_recipe
 
 WRITERS = {
     "uhdn": write_uhdn,
@@ -28,6 +29,6 @@ def export(dataset: str | Path | Dataset, output: str | Path, *, format: str = "
         raise UhdnError(f"{output} is inside the dataset. Export to a folder outside it.")
     with staged(output) as folder:
         WRITERS[format](dataset, folder)
-        (folder / RECIPE).write_text(dataset.recipe.to_toml(), encoding="utf-8")
+        write_recipe(folder / RECIPE, dataset.recipe)
         (folder / "README.md").write_text(dataset_card(dataset, format), encoding="utf-8")
     return output

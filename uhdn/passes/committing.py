@@ -1,20 +1,18 @@
-"""The end of a build: make its tables the dataset, and store its recipe."""
+"""The end of a build: make its tables the dataset."""
 
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
 from uhdn.curate.review import Verdicts, is_absolute
-from uhdn.errors import UhdnError
 from uhdn.measure.flow.estimators import Estimator
 from uhdn.passes.job import Job
 from uhdn.passes.pipeline import Outcome
 from uhdn.passes.previews import index_previews
 from uhdn.progress import log
-from uhdn.recipe import Recipe, load_recipe
+from uhdn.recipe import Recipe
 from uhdn.store.dataset import Info
-from uhdn.store.files import write_text
-from uhdn.store.folder import RECIPE, commit
+from uhdn.store.folder import commit
 
 LIBRARIES = (
     "uhdn",
@@ -26,15 +24,6 @@ LIBRARIES = (
     "scenedetect-headless",
     "torch",
 )
-
-
-def store_recipe(job: Job) -> None:
-    """Write the recipe that the next command starts from, unless it says the same already."""
-    path = job.root / RECIPE
-    with suppress(UhdnError):
-        if load_recipe(path) == job.recipe:
-            return
-    write_text(path, job.recipe.to_toml())
 
 
 def commit_outcome(job: Job, outcome: Outcome, review: Verdicts, estimator: Estimator) -> None:

@@ -22,6 +22,7 @@ from uhdn.report.rows import PAPER
 from uhdn.report.table1 import stats
 from uhdn.store.dataset import Dataset, open_dataset
 from uhdn.store.files import replacing
+from uhdn.store.recipes import as_toml
 from uhdn.store.schemas import SCHEMAS
 
 REPORT = "report.html"
@@ -124,6 +125,7 @@ def _templates() -> Environment:
     )
     templates.filters |= {
         "printable": printable,
+        "toml": as_toml,
         "significant": significant,
         "thousands": "{:,}".format,
         "percent": "{:.2%}".format,
