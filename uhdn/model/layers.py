@@ -59,10 +59,18 @@ def other_frame(both: Tensor) -> Tensor:
     return both.roll(len(both) // 2, dims=0)
 
 
+def extended(maps: Tensor, margins: tuple[int, int, int, int]) -> Tensor:
+    """With the edges repeated to the left, right, top and bottom."""
+    if torch.compiler.is_compiling() and maps.requires_grad:
+        # The compiler mistakes the layout of this gradient, unless it cannot be channels-last.
+        return torch.unflatten(F.pad(maps.flatten(0, 1), margins, "replicate"), 0, maps.shape[:2])
+    return F.pad(maps, margins, "replicate")
+
+
 def padded(maps: Tensor, multiple: int) -> Tensor:
     """With the last row and column repeated, up to a size that `multiple` divides."""
     height, width = maps.shape[2:]
-    return F.pad(maps, (0, -width % multiple, 0, -height % multiple), mode="replicate")
+    return extended(maps, (0, -width % multiple, 0, -height % multiple))
 
 
 def shrink(maps: Tensor, factor: int) -> Tensor:
@@ -75,7 +83,7 @@ def enlarge(maps: Tensor, factor: int) -> Tensor:
 
 def smooth(maps: Tensor) -> Tensor:
     """The mean over 5×5. Padded first, since pooling refuses a map smaller than its window."""
-    return F.avg_pool2d(F.pad(maps, (2, 2, 2, 2), mode="replicate"), 5, stride=1)
+    return F.avg_pool2d(extended(maps, (2, 2, 2, 2)), 5, stride=1)
 
 
 def shrink_flow(flow: Tensor, factor: int) -> Tensor:

@@ -10,7 +10,16 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from uhdn.model.heads import CONTRAST_FLOOR, Estimate, local_contrast, steady
-from uhdn.model.layers import OutputConv, channels_last, enlarge, join, padded, smooth, warp
+from uhdn.model.layers import (
+    OutputConv,
+    channels_last,
+    enlarge,
+    extended,
+    join,
+    padded,
+    smooth,
+    warp,
+)
 
 LEAST_SIDE = 6
 RADIUS = 2
@@ -60,7 +69,7 @@ class MotionPyramid(nn.Module):
 
 def matching_costs(both: Tensor) -> Tensor:
     """How ill first(x + d) matches second(x − d), for each d in a square, against their mean."""
-    grey = F.pad(both.mean(1, keepdim=True), (RADIUS,) * 4, mode="replicate")
+    grey = extended(both.mean(1, keepdim=True), (RADIUS,) * 4)
     first, second = torch.unflatten(F.unfold(grey, 2 * RADIUS + 1), 2, both.shape[2:]).chunk(2)
     costs = smooth(channels_last((first - second.flip(1)).abs())) + CONTRAST_FLOOR / 5
     return 2 * (costs / costs.mean(1, keepdim=True) - 1)

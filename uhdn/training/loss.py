@@ -8,7 +8,16 @@ from torch import Tensor, nn
 
 from uhdn.model import Interpolator
 from uhdn.model.heads import Estimate
-from uhdn.model.layers import enlarge, join, other_frame, padded, shrink, shrink_flow, warp
+from uhdn.model.layers import (
+    enlarge,
+    extended,
+    join,
+    other_frame,
+    padded,
+    shrink,
+    shrink_flow,
+    warp,
+)
 from uhdn.model.network import MULTIPLE
 from uhdn.model.pyramid import halvings
 from uhdn.training.settings import TrainSettings
@@ -40,7 +49,7 @@ def laplacian_l1(error: Tensor) -> Tensor:
     kernel = torch.outer(taps, taps).expand(channels, 1, 4, 4)
     sizes = []
     for _ in range(BANDS):
-        low = F.conv2d(F.pad(error, (1, 2, 1, 2), "replicate"), kernel, stride=2, groups=channels)
+        low = F.conv2d(extended(error, (1, 2, 1, 2)), kernel, stride=2, groups=channels)
         band = error - enlarge(low, 2)[:, :, : error.shape[2], : error.shape[3]]
         sizes.append(band.abs().mean((0, 2, 3)))
         error = low
